@@ -1,0 +1,86 @@
+"""The ordered stages between an accumulator and memory, shared by every kernel."""
+
+from dataclasses import dataclass
+
+from .signature import Member
+
+BYTES = ("uint8", "int8")
+ROUNDINGS = ("onnx", "gemmlowp", "single")
+
+
+@dataclass(frozen=True)
+class Epilogue:
+    accumulator: str = "float32"
+    output: str = "float32"
+    add_a_offset: bool = False
+    add_b_offset: bool = False
+    rounding: str = "onnx"  # one of ROUNDINGS, or "floor" for ACL's finalize stage
+    residual: bool = False
+    dynamic: bool = False  # each row was quantised with a scale of its own
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        """Names of the macros in templates/epilogue/stages.j2."""
+        integer, narrow = self.accumulator == "int32", self.output in BYTES
+        floor = narrow and self.rounding == "floor"
+        wanted = {
+            "a_offset": self.add_a_offset,
+            "b_offset": self.add_b_offset,
+            "integer_bias": integer and not self.dynamic and not floor,
+            "dequantize": integer and self.output == "float32",
+            "row_scale": self.dynamic,
+            "float_bias": not integer or self.dynamic,
+            self.rounding: narrow,
+            "residual": self.residual and not narrow,
+            "quantized_residual": self.residual and narrow,
+            "clamp": not narrow,
+            "saturate": narrow and not floor,
+        }
+        return tuple(stage for stage, present in wanted.items() if present)
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        """What the stages read from the kernel's arguments."""
+        scale = Member("scale", "[columns] multiplies the accumulator", "float32", "read")
+        fixed_point = (
+            Member("multiplier", "[columns] in units of 2^-31", "int32", "read"),
+            Member("left_shift", "[columns] applied before the multiplier", "int32", "read"),
+            Member("right_shift", "[columns] applied after it, rounding", "int32", "read"),
+        )
+        residual = (
+            Member("residual", "shaped as the output; must not overlap it", self.output, "read"),
+            Member("residual_stride", "between its rows"),
+        )
+        bound = "float32" if self.output == "float32" else "int32"
+        bounds = (
+            Member("low", "least output value", bound),
+            Member("high", "greatest output value", bound),
+        )
+        by_stage = {
+            "a_offset": (Member("a_offset", "added to the input: minus its zero point", "int32"),),
+            "b_offset": (
+                Member("b_offset", "added to the weights: minus their zero point", "int32"),
+                Member("b_offsets", "[columns] in place of b_offset, or NULL", "int32", "read"),
+            ),
+            "integer_bias": (Member("bias", "[columns] or NULL", "int32", "read"),),
+            "dequantize": (scale,),
+            "row_scale": (),
+            "float_bias": (Member("bias", "[columns] or NULL", "float32", "read"),),
+            "onnx": (scale,),
+            "gemmlowp": fixed_point,
+            "single": fixed_point,
+            "floor": (
+                Member("c_offset", "added before scaling", "int32"),
+                Member("c_mult_int", "multiplies, wrapping", "int32"),
+                Member("shift", "to the right, flooring; negative shifts left", "int32"),
+            ),
+            "residual": residual,
+            "quantized_residual": (
+                *residual,
+                Member("residual_offset", "minus its zero point", "int32"),
+                Member("residual_scale", "its scale over the output's", "float32"),
+            ),
+            "clamp": bounds,
+            "saturate": (Member("output_zero_point", "added last", "int32"), *bounds),
+        }
+        return tuple(member for stage in self.stages for member in by_stage[stage])

@@ -1,0 +1,1 @@
+"""One configuration class per kernel family, and its plan for a target."""

@@ -1,0 +1,1 @@
+"""Exact arithmetic that is done at generation time."""

@@ -1,0 +1,1 @@
+"""Operators: NumPy in, NumPy out."""

@@ -1,0 +1,99 @@
+"""Plan to source text. Pure: no compiler, no clock and no look at the host."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .errors import ArgumentError, DtypeError
+from .kernels.base import Config, Plan
+from .signature import C_TYPES
+from .targets import target_named
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_FUNCTION = re.compile(r"^(?:INLINE|static) [^(=]*?(\w+)\(", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One kernel in C. `str(source)` is a single file that needs no other."""
+
+    name: str
+    declarations: str  # the contract, the argument struct and the prototypes
+    definitions: str
+    flags: tuple[str, ...]  # that the target needs from GCC or clang
+
+    def __str__(self) -> str:
+        return f"{self.declarations}\n{self.definitions}"
+
+    def write(self, folder: str | PathLike[str]) -> list[Path]:
+        """Writes NAME.h and NAME.c, and returns their paths."""
+        header, body = Path(folder, f"{self.name}.h"), Path(folder, f"{self.name}.c")
+        header.parent.mkdir(parents=True, exist_ok=True)
+        text = render_template("header.h.j2", name=self.name, declarations=self.declarations)
+        header.write_text(text, newline="\n")
+        body.write_text(f'#include "{header.name}"\n\n{self.definitions}', newline="\n")
+        return [header, body]
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # slow, and a warm start skips it
+
+    environment = Environment(
+        loader=PackageLoader("acl_codegen.templates", ""),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=StrictUndefined,
+    )
+    environment.filters["ctype"] = C_TYPES.__getitem__
+    return environment
+
+
+def render_template(template: str, /, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def identifier(what: str, text: Any) -> str:
+    """Refuses users' text that could be anything but a name in C."""
+    if not isinstance(text, str) or not re.fullmatch(r"[A-Za-z]\w{0,127}", text, re.ASCII):
+        raise ArgumentError(
+            f"{what} must be a letter followed by letters, digits or underscores, not {text!r}"
+        )
+    return text
+
+
+def _words_used(headers: tuple[str, ...], body: str) -> str:
+    """The headers' paragraphs, less the functions that `body` never reaches."""
+    text = "\n".join(render_template(f"isa/{header}") for header in headers)
+    used, kept = set(re.findall(r"\w+", body)), []
+    for paragraph in reversed(text.strip().split("\n\n")):
+        function = _FUNCTION.search(paragraph)
+        if not function or function[1] in used:
+            used.update(re.findall(r"\w+", paragraph))
+            kept.append(paragraph)
+    # One-line functions read best as a table.
+    return re.sub(r"(?<=; })\n\n(?=INLINE .*; }$)", "\n", "\n\n".join(kept[::-1]), flags=re.M)
+
+
+def render(plan: Plan[Any], name: str | None = None) -> Source:
+    """The kernel's source, with every exported symbol starting with `name`."""
+    name = plan.name if name is None else identifier("name", name)
+    declarations, body = (
+        render_template(plan.template, p=plan, name=name, part=part)
+        for part in ("declarations", "definitions")
+    )
+    vocabulary = _words_used(("common.h", *plan.vocabulary), body)
+    return Source(name, declarations, f"{vocabulary}\n\n{body}", plan.target.flags)
+
+
+def emit(config: Config, target: str = "portable", name: str | None = None) -> Source:
+    """The source of a configuration for a target. Needs no compiler."""
+    if not isinstance(config, Config):
+        raise DtypeError(f"config must be a kernel configuration, not {type(config).__name__}")
+    return render(config.plan(target_named(target)), name)

@@ -1,0 +1,1 @@
+"""Everything that touches the host: detection, loading, memory and threads."""
