@@ -92,8 +92,10 @@ def render(plan: Plan[Any], name: str | None = None) -> Source:
     return Source(name, declarations, f"{vocabulary}\n\n{body}", plan.target.flags)
 
 
-def emit(config: Config, target: str = "portable", name: str | None = None) -> Source:
+def emit(config: Any, target: str = "portable", name: str | None = None) -> Any:
     """The source of a configuration for a target. Needs no compiler."""
+    if target == "opencl" and hasattr(config, "opencl_source"):
+        return config.opencl_source(name)
     if not isinstance(config, Config):
         raise DtypeError(f"config must be a kernel configuration, not {type(config).__name__}")
     return render(config.plan(target_named(target)), name)

@@ -84,26 +84,28 @@ NEON_I8MM = replace(
     dot=Step("neon_i8mm.h", "int8", "int8", ((4, 4), (8, 2)), 64, depth=8, rows=2, unroll=2),
 )
 AVX2 = Target(
-    "avx2", "x86_64", ("avx2", "fma"), ("-mavx2", "-mfma"), ("x86.h", "avx2.h"), 8,
+    "avx2", "x86_64", ("avx2", "fma"), ("-mavx2", "-mfma"),
+    ("x86.h", "avx2.h", "avx2_pairs.h"), 8,
     Step("broadcast_fma.h", "float32", "float32", _TILES_16_REGISTERS, 16),
     *_integer_steps("x86_pairs.h", _TILES_16_REGISTERS, 28, depth=2, unroll=2),
 )  # fmt: skip
 AVX_VNNI = Target(
     "avx-vnni", "x86_64", (*AVX2.features, "avxvnni"), (*AVX2.flags, "-mavxvnni"),
-    AVX2.headers, 8, AVX2.fma,
+    ("x86.h", "avx2.h", "avx_vnni.h"), 8, AVX2.fma,
     *_integer_steps("x86_pairs.h", _TILES_16_REGISTERS, 32, depth=2, unroll=2),
     Step("x86_dot.h", "uint8", "int8", _TILES_16_REGISTERS, 64, depth=4, unroll=2),
 )  # fmt: skip
 AVX512 = Target(
     "avx512", "x86_64", (*AVX2.features, "avx512f", "avx512bw", "avx512dq", "avx512vl"),
-    (*AVX2.flags, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"), ("x86.h", "avx512.h"), 16,
+    (*AVX2.flags, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"),
+    ("x86.h", "avx512.h", "avx512_pairs.h"), 16,
     Step("broadcast_fma.h", "float32", "float32", _TILES_32_REGISTERS, 32, unroll=2),
     *_integer_steps("x86_pairs.h", _TILES_32_REGISTERS, 32, depth=2, unroll=1),
     caches=Caches(l2=1 << 20),
 )  # fmt: skip
 AVX512_VNNI = Target(
     "avx512-vnni", "x86_64", (*AVX512.features, "avx512vnni"), (*AVX512.flags, "-mavx512vnni"),
-    AVX512.headers, 16, AVX512.fma,
+    ("x86.h", "avx512.h", "avx512_vnni.h"), 16, AVX512.fma,
     *_integer_steps("x86_pairs.h", _TILES_32_REGISTERS, 64, depth=2, unroll=1),
     Step("x86_dot.h", "uint8", "int8", _TILES_32_REGISTERS, 128, depth=4, unroll=1),
     caches=AVX512.caches,

@@ -36,3 +36,21 @@ INLINE void *carve(void *scratch, size_t *used, size_t bytes)
     *used += round_up(bytes, 64);
     return piece;
 }
+
+/* memcpy for fewer than 32 bytes, without the call. */
+INLINE void copy_few(void *to, const void *from, size_t bytes)
+{
+    size_t done = 0;
+    UNROLLED for (size_t piece = 16; piece > 0; piece /= 2)
+        if (bytes & piece) {
+            memcpy((char *)to + done, (const char *)from + done, piece);
+            done += piece;
+        }
+}
+
+INLINE int32_t four_bytes(const void *p)
+{
+    int32_t word;
+    memcpy(&word, p, sizeof word);
+    return word;
+}

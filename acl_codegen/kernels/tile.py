@@ -1,0 +1,53 @@
+"""The register tile that GEMM, direct convolution and Winograd share."""
+
+from dataclasses import dataclass
+
+from ..layout import Panels, itemsize
+from ..maths.integers import round_up
+from ..targets import Step, Target
+
+
+@dataclass(frozen=True)
+class Tile:
+    step: Step
+    lanes: int
+    mr: int
+    nv: int
+
+    @classmethod
+    def of(cls, step: Step, target: Target, vectors: int | None = None) -> "Tile":
+        """The tile whose width is nearest to `vectors`; by default the step's best."""
+        wanted = vectors or step.tiles[0][1]
+        return cls(step, target.lanes, *min(step.tiles, key=lambda tile: abs(tile[1] - wanted)))
+
+    @property
+    def nr(self) -> int:
+        return self.nv * self.lanes
+
+    @property
+    def panels(self) -> Panels:
+        return Panels(self.nr, self.step.depth, self.step.rhs)
+
+    @property
+    def vector(self) -> str:
+        """The prefix of the words that act on accumulators."""
+        return "vf" if self.step.accumulator == "float32" else "vi"
+
+    @property
+    def heights(self) -> range:
+        return range(1, self.mr + 1)
+
+    @property
+    def wide_panels(self) -> int:
+        """Panels that a lone row takes at once, to have enough sums in flight."""
+        return min(self.mr // self.step.rows, max(8 // (self.nv * self.step.rows), 1))
+
+    @property
+    def prefetches(self) -> int:
+        """One for every second cache line: a line's neighbour comes with it."""
+        step = self.step
+        return round_up(step.unroll * step.depth * self.nr * itemsize(step.rhs), 128) // 128
+
+    @property
+    def headers(self) -> tuple[str, ...]:
+        return ("interleave.h", f"steps/{self.step.header}")

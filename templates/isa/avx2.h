@@ -1,0 +1,138 @@
+/* Vectors of float, int32 and int16. Loads and stores touch the first n elements only. */
+enum { LANES = 8 };
+typedef __m256 vf;
+typedef __m256i vi, vh;
+
+INLINE vf vf_splat(float x) { return _mm256_set1_ps(x); }
+
+INLINE vf vf_add(vf a, vf b) { return _mm256_add_ps(a, b); }
+
+INLINE vf vf_sub(vf a, vf b) { return _mm256_sub_ps(a, b); }
+
+INLINE vf vf_mul(vf a, vf b) { return _mm256_mul_ps(a, b); }
+
+INLINE vf vf_div(vf a, vf b) { return _mm256_div_ps(a, b); }
+
+INLINE vf vf_fma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
+
+INLINE vf vf_max(vf v, vf bound) { return _mm256_max_ps(bound, v); }
+
+INLINE vf vf_min(vf v, vf bound) { return _mm256_min_ps(bound, v); }
+
+INLINE vf vf_from_int(vi v) { return _mm256_cvtepi32_ps(v); }
+
+INLINE vi vi_from_whole(vf v) { return _mm256_cvttps_epi32(v); }
+
+INLINE vi vi_round(vf v) { return _mm256_cvtps_epi32(vf_min(v, vf_splat(2147483520.0f))); }
+
+INLINE vi vi_splat(int32_t x) { return _mm256_set1_epi32(x); }
+
+INLINE vi vi_add(vi a, vi b) { return _mm256_add_epi32(a, b); }
+
+INLINE vi vi_sub(vi a, vi b) { return _mm256_sub_epi32(a, b); }
+
+INLINE vi vi_mul(vi a, vi b) { return _mm256_mullo_epi32(a, b); }
+
+INLINE vi vi_fma(vi a, vi b, vi c) { return vi_add(vi_mul(a, b), c); }
+
+INLINE vi vi_max(vi a, vi b) { return _mm256_max_epi32(a, b); }
+
+INLINE vi vi_min(vi a, vi b) { return _mm256_min_epi32(a, b); }
+
+INLINE vi vi_xor(vi a, vi b) { return _mm256_xor_si256(a, b); }
+
+INLINE vi vi_shift_left(vi v, vi bits) { return _mm256_sllv_epi32(v, bits); }
+
+INLINE vi vi_shift_right(vi v, vi bits) { return _mm256_srav_epi32(v, bits); }
+
+INLINE vi vi_shift_right_unsigned(vi v, vi bits) { return _mm256_srlv_epi32(v, bits); }
+
+INLINE vh vh_splat(int16_t x) { return _mm256_set1_epi16(x); }
+
+INLINE vh vh_add(vh a, vh b) { return _mm256_add_epi16(a, b); }
+
+INLINE vh vh_sub(vh a, vh b) { return _mm256_sub_epi16(a, b); }
+
+INLINE vh vh_mul(vh a, vh b) { return _mm256_mullo_epi16(a, b); }
+
+INLINE vh vh_fma(vh a, vh b, vh c) { return vh_add(vh_mul(a, b), c); }
+
+/* (a * b + nudge) >> 31, from the 64-bit products of the even and the odd lanes. */
+INLINE vi multiply_high(vi a, vi b, int64_t nudge)
+{
+    const vi offset = _mm256_set1_epi64x(nudge);
+    const vi even = _mm256_mul_epi32(a, b);
+    const vi odd = _mm256_mul_epi32(_mm256_srli_epi64(a, 32), _mm256_srli_epi64(b, 32));
+    const vi low = _mm256_srli_epi64(_mm256_add_epi64(even, offset), 31);
+    const vi high = _mm256_slli_epi64(_mm256_add_epi64(odd, offset), 1);
+    return _mm256_blend_epi32(low, high, 0xAA);
+}
+
+INLINE vi vi_mul_high_floor(vi a, vi b) { return multiply_high(a, b, 0); }
+
+INLINE vi vi_mul_high_round(vi a, vi b) { return multiply_high(a, b, 1 << 30); }
+
+INLINE vi first_lanes(size_t n)
+{
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+INLINE __m128i first_bytes(const void *p, size_t n)
+{
+    if (n == 16)
+        return vb_load(p);
+    if (n == 8)
+        return _mm_loadl_epi64((const __m128i *)p);
+    char bytes[16] = {0};
+    copy_few(bytes, p, n & 15);
+    return vb_load(bytes);
+}
+
+INLINE vf vf_load(const float *p, size_t n)
+{
+    return n == LANES ? _mm256_loadu_ps(p) : _mm256_maskload_ps(p, first_lanes(n));
+}
+
+INLINE vi vi_load(const int32_t *p, size_t n)
+{
+    return n == LANES ? _mm256_loadu_si256((const vi *)p) : _mm256_maskload_epi32(p, first_lanes(n));
+}
+
+INLINE vi vi_load_uint8(const uint8_t *p, size_t n) { return _mm256_cvtepu8_epi32(first_bytes(p, n)); }
+
+INLINE vi vi_load_int8(const int8_t *p, size_t n) { return _mm256_cvtepi8_epi32(first_bytes(p, n)); }
+
+INLINE vh vh_load_uint8(const uint8_t *p, size_t n) { return _mm256_cvtepu8_epi16(first_bytes(p, n)); }
+
+INLINE vh vh_load_int8(const int8_t *p, size_t n) { return _mm256_cvtepi8_epi16(first_bytes(p, n)); }
+
+INLINE vi vi_load_whole(const void *p) { return _mm256_loadu_si256((const vi *)p); }
+
+INLINE void vh_store_whole(int16_t *p, vh v) { _mm256_storeu_si256((vh *)p, v); }
+
+/* A masked store would be slow on AMD. */
+INLINE void vf_store(float *p, vf v, size_t n)
+{
+    float lanes[LANES];
+    if (n == LANES) {
+        _mm256_storeu_ps(p, v);
+    } else {
+        _mm256_storeu_ps(lanes, v);
+        copy_few(p, lanes, n % LANES * sizeof *p);
+    }
+}
+
+INLINE void vi_store(int32_t *p, vi v, size_t n) { vf_store((float *)p, _mm256_castsi256_ps(v), n); }
+
+/* Keeps the low byte of each lane. */
+INLINE void vi_store_bytes(void *p, vi v, size_t n)
+{
+    const vi halves = _mm256_shuffle_epi8(v, _mm256_set1_epi32(0x0C080400));
+    const __m128i bytes =
+        _mm_unpacklo_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+    const int64_t lanes = _mm_cvtsi128_si64(bytes);
+    if (n == LANES)
+        memcpy(p, &lanes, LANES);
+    else
+        copy_few(p, &lanes, n % LANES);
+}
