@@ -65,7 +65,7 @@ PORTABLE = Target(
     *_integer_steps("portable_int16.h", ((4, 2),), 4, depth=1, unroll=1),
 )  # fmt: skip
 NEON = Target(
-    "neon", "aarch64", ("neon",), ("-march=armv8-a",), ("neon.h",), 4,
+    "neon", "aarch64", ("neon",), ("-march=armv8-a",), ("neon.h", "neon_aarch64.h"), 4,
     Step("neon_fma.h", "float32", "float32", _TILES_BY_LANE, 8),
     *_integer_steps("neon_int16.h", _TILES_BY_LANE, 8, depth=1, unroll=4),
 )  # fmt: skip
@@ -83,6 +83,13 @@ NEON_I8MM = replace(
     flags=("-march=armv8.2-a+dotprod+i8mm",),
     dot=Step("neon_i8mm.h", "int8", "int8", ((4, 4), (8, 2)), 64, depth=8, rows=2, unroll=2),
 )
+NEON_ARMV7 = Target(
+    "neon-armv7", "armv7", ("neon",), ("-march=armv7-a", "-mfpu=neon"),
+    ("neon.h", "neon_armv7.h"), 4,
+    Step("neon_fma.h", "float32", "float32", ((4, 2),), 1),
+    *_integer_steps("neon_int16.h", ((4, 2),), 2, depth=1, unroll=4),
+    caches=Caches(l2=256 << 10, l3=256 << 10),
+)  # fmt: skip
 AVX2 = Target(
     "avx2", "x86_64", ("avx2", "fma"), ("-mavx2", "-mfma"),
     ("x86.h", "avx2.h", "avx2_pairs.h"), 8,
@@ -114,8 +121,10 @@ AVX512_VNNI = Target(
 # Best first within each architecture.
 TARGETS = {
     target.name: target
-    for target in (AVX512_VNNI, AVX512, AVX_VNNI, AVX2, NEON_I8MM, NEON_DOT, NEON, PORTABLE)
-}
+    for target in (
+        AVX512_VNNI, AVX512, AVX_VNNI, AVX2, NEON_I8MM, NEON_DOT, NEON, NEON_ARMV7, PORTABLE,
+    )
+}  # fmt: skip
 
 
 def target_named(name: str) -> Target:
