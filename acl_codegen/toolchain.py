@@ -83,6 +83,7 @@ class Compiler:
             done = subprocess.run(
                 command,
                 cwd=cwd,
+                env=_zig_environment(cwd) if self.is_zig else None,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -113,7 +114,9 @@ class Compiler:
             return f"{unit.name}.o"
 
         objects = in_parallel(compile_one, sources)
-        self.run(["-shared", "-pthread", *objects, "-lm", "-o", "library.so"], cwd=folder)
+        # Zig takes five seconds to build its support routines, and 64-bit code calls none.
+        lean = ["-rtlib=none"] if self.is_zig and sys.maxsize > 2**32 else []
+        self.run(["-shared", "-pthread", *lean, *objects, "-lm", "-o", "library.so"], cwd=folder)
         return folder / "library.so"
 
     def assembly(self, text: str, flags: Iterable[str] = ()) -> str:
@@ -146,6 +149,13 @@ def _zig_flags(flags: Iterable[str]) -> list[str]:
         else:
             others.append(flag)
     return [f"-mcpu=baseline{''.join(features)}", *others]
+
+
+def _zig_environment(cwd: Path) -> dict[str, str]:
+    """Zig cannot run without a cache of its own, which it keeps in the home folder."""
+    if os.access(os.environ.get("HOME", ""), os.W_OK):
+        return dict(os.environ)
+    return {"ZIG_GLOBAL_CACHE_DIR": str(cwd.absolute() / "zig-cache"), **os.environ}
 
 
 def _on_path(program: str, *arguments: str) -> Compiler | None:

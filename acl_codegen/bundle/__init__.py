@@ -1,0 +1,1 @@
+"""Ahead-of-time output: folders of C that need no Python and no runtime."""
