@@ -19,3 +19,7 @@ class ToolchainError(Error):
 
 class OutOfMemoryError(Error, MemoryError):
     """A buffer does not fit in memory."""
+
+
+class DeviceError(Error):
+    """OpenCL is missing, or a device failed."""
