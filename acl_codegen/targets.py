@@ -55,9 +55,11 @@ def _integer_steps(
     return int16, replace(int16, rhs="int8")
 
 
+_TILES_15_REGISTERS = ((6, 2), (8, 1))  # clang spills a tile that needs all 16
 _TILES_16_REGISTERS = ((6, 2), (4, 3), (8, 1))
 _TILES_32_REGISTERS = ((6, 4), (8, 3), (8, 2), (8, 1))
 _TILES_BY_LANE = ((5, 4), (8, 2))
+_TILES_2X2 = ((4, 6), (4, 4), (8, 2))  # wide, as pairing rows of A takes a multiply's slot
 
 PORTABLE = Target(
     "portable", "any", (), (), ("portable.h",), 4,
@@ -81,7 +83,7 @@ NEON_I8MM = replace(
     name="neon-i8mm",
     features=("neon", "dotprod", "i8mm"),
     flags=("-march=armv8.2-a+dotprod+i8mm",),
-    dot=Step("neon_i8mm.h", "int8", "int8", ((4, 4), (8, 2)), 64, depth=8, rows=2, unroll=2),
+    dot=Step("neon_i8mm.h", "int8", "int8", _TILES_2X2, 64, depth=8, rows=2, unroll=2),
 )
 NEON_ARMV7 = Target(
     "neon-armv7", "armv7", ("neon",), ("-march=armv7-a", "-mfpu=neon"),
@@ -98,15 +100,16 @@ AVX2 = Target(
 )  # fmt: skip
 AVX_VNNI = Target(
     "avx-vnni", "x86_64", (*AVX2.features, "avxvnni"), (*AVX2.flags, "-mavxvnni"),
-    ("x86.h", "avx2.h", "avx_vnni.h"), 8, AVX2.fma,
-    *_integer_steps("x86_pairs.h", _TILES_16_REGISTERS, 32, depth=2, unroll=2),
-    Step("x86_dot.h", "uint8", "int8", _TILES_16_REGISTERS, 64, depth=4, unroll=2),
+    ("x86.h", "avx2.h", "avx_vnni.h"), 8,
+    Step("broadcast_fma.h", "float32", "float32", _TILES_15_REGISTERS, 16, unroll=1),
+    *_integer_steps("x86_pairs.h", _TILES_15_REGISTERS, 32, depth=2, unroll=1),
+    Step("x86_dot.h", "uint8", "int8", _TILES_15_REGISTERS, 64, depth=4, unroll=1),
 )  # fmt: skip
 AVX512 = Target(
     "avx512", "x86_64", (*AVX2.features, "avx512f", "avx512bw", "avx512dq", "avx512vl"),
     (*AVX2.flags, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"),
     ("x86.h", "avx512.h", "avx512_pairs.h"), 16,
-    Step("broadcast_fma.h", "float32", "float32", _TILES_32_REGISTERS, 32, unroll=2),
+    Step("broadcast_fma.h", "float32", "float32", _TILES_32_REGISTERS, 32, unroll=1),
     *_integer_steps("x86_pairs.h", _TILES_32_REGISTERS, 32, depth=2, unroll=1),
     caches=Caches(l2=1 << 20),
 )  # fmt: skip

@@ -11,11 +11,29 @@ INLINE vf vf_div(vf a, vf b)
 
 INLINE vf vf_fma(vf a, vf b, vf c) { return vmlaq_f32(c, a, b); }
 
-/* a[lane] * b + c. The intrinsic wants a literal lane. */
+/* a[lane] * b + c, as vmlaq_lane_f32. Given the intrinsic, clang reorders the tile and spills it. */
 INLINE vf vf_fma_lane(vf a, size_t lane, vf b, vf c)
 {
-    const float32x2_t half = lane < 2 ? vget_low_f32(a) : vget_high_f32(a);
-    return lane % 2 ? vmlaq_lane_f32(c, b, half, 1) : vmlaq_lane_f32(c, b, half, 0);
+#define VMLA(scalar) __asm__ volatile("vmla.f32 %q0, %q1, " scalar : "+w"(c) : "w"(b), "t"(a))
+    switch (lane) {
+    case 0: VMLA("%e2[0]"); return c;
+    case 1: VMLA("%e2[1]"); return c;
+    case 2: VMLA("%f2[0]"); return c;
+    default: VMLA("%f2[1]"); return c;
+    }
+}
+
+/* a[lane] * half of b + c, as vmlal_lane_s16. Given the intrinsic, clang reorders the tile and spills it. */
+INLINE vi vi_fma_lane(int16x4_t a, size_t lane, int16x8_t b, size_t half, vi c)
+{
+    const int16x4_t four = half ? vget_high_s16(b) : vget_low_s16(b);
+#define VMLAL(lane) __asm__ volatile("vmlal.s16 %q0, %P1, %P2[" #lane "]" : "+w"(c) : "w"(four), "x"(a))
+    switch (lane) {
+    case 0: VMLAL(0); return c;
+    case 1: VMLAL(1); return c;
+    case 2: VMLAL(2); return c;
+    default: VMLAL(3); return c;
+    }
 }
 
 /* To nearest, ties to even, saturating. NaN goes to the bottom, as on every target. Conversion

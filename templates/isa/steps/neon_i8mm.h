@@ -21,9 +21,12 @@ INLINE int64x2_t zip_halves(int64x2_t a, int64x2_t b, size_t half)
     return half ? vzip2q_s64(a, b) : vzip1q_s64(a, b);
 }
 
+/* As vmmlaq_s32. Given the intrinsic, GCC reorders the tile and spills it. */
 INLINE vi mac(vi sum, vlhs a, vrhs b, size_t step)
 {
-    return vmmlaq_s32(sum, vreinterpretq_s8_s64(zip_halves(a.upper, a.lower, step)), b);
+    const int64x2_t rows = zip_halves(a.upper, a.lower, step);
+    __asm__ volatile("smmla %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(rows), "w"(b));
+    return sum;
 }
 
 /* Vector j of row i, from the blocks of a tile that is `vectors` wide. */
