@@ -17,10 +17,18 @@ _HOMES = {
     "ConvConfig": "kernels.conv",
     "PrepareBConfig": "kernels.prepare_b",
     "FinalizeConfig": "kernels.finalize",
+    "MatMulConfig": "opencl.config",
+    "gemmlowp_matmul": "opencl.gemmlowp",
+    "validate_gemmlowp": "opencl.gemmlowp",
+    "validate_matmul_shapes": "opencl.validation",
+    "validate_matmul_block_sizes": "opencl.validation",
+    "mmul_window": "opencl.validation",
     "Conv2d": "ops.conv2d",
     "conv2d": "ops.conv2d",
     "MatMul": "ops.matmul",
     "matmul": "ops.matmul",
+    "load_onnx": "graph.network",
+    "Network": "graph.network",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,0 +1,1 @@
+"""Matrix multiplication on OpenCL devices. Emitting its source does not need pyopencl."""
