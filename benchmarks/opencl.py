@@ -38,7 +38,7 @@ class Entrant(NamedTuple):
 def operands(dtype, m, n, k):
     if dtype == "int8":
         return [rng.integers(-128, 128, shape, np.int8) for shape in ((m, k), (k, n))]
-    return [rng.standard_normal(shape, np.float32) for shape in ((m, k), (k, n))]
+    return [rng.standard_normal(shape, np.float32).astype(dtype) for shape in ((m, k), (k, n))]
 
 
 def seconds_a_call(entrant, calls, queued):
@@ -79,8 +79,8 @@ class Ours:
     def __init__(self, queue, tune):
         self.queue, self.tune, self.ballast = queue, tune, None
 
-    def entrant(self, a, b, quant=None):
-        multiply = acl.MatMul(b, quant=quant, target="opencl", device=self.queue, tune=self.tune)
+    def entrant(self, a, b, **options):
+        multiply = acl.MatMul(b, target="opencl", device=self.queue, tune=self.tune, **options)
         a = cl_array.to_device(self.queue, a)
         return Entrant(lambda: multiply(a), self.queue.finish, cl_array.Array.get, self.stall)
 
@@ -117,7 +117,7 @@ def against_cublas(ours):
         a, b = operands("int8", *shape)
         scale = (rng.uniform(0.5, 1, shape[1]) / (128 * shape[2] ** 0.5)).astype(np.float32)
         quant = acl.Quantization(input_scale=1, weight_scale=scale, output_scale=1)
-        wide, narrow = ours.entrant(a, b), ours.entrant(a, b, quant)
+        wide, narrow = ours.entrant(a, b), ours.entrant(a, b, quant=quant)
         for title, mine, name, rival in (
             ("int8 to int32", wide, "_int_mm", entrant(torch._int_mm, a, b)),
             ("int8 requantised", narrow, "eager", entrant(requantised, a, b, scale)),
@@ -132,6 +132,24 @@ def against_cublas(ours):
         tables.setdefault("float32, whole calls", []).append(row)
     for title, rows in tables.items():
         show(title, rows)
+    other_forms(ours)
+
+
+def other_forms(ours):
+    """What the less usual paths cost, with no rival."""
+    zero_points = acl.Quantization(input_zero_point=3, weight_zero_point=-2)
+    rows = []
+    for note, dtype, shape, options in (
+        ("int8 with both zero points", "int8", LARGE, {"quant": zero_points}),
+        ("int8, rows of a not aligned", "int8", (4096, 4096, 4095), {}),
+        ("int8, adj_lhs", "int8", LARGE, {"adj_lhs": True}),
+        ("int8, dp4a", "int8", LARGE, {"step": "dp4a"}),
+        ("float16", "float16", LARGE, {}),
+        ("float32, adj_lhs", "float32", LARGE, {"adj_lhs": True}),
+    ):
+        rows.append(race(shape, {"ours": ours.entrant(*operands(dtype, *shape), **options)}, 32))
+        rows[-1].notes.append(note)
+    show("other forms, whole calls", rows)
 
 
 def against_clblast(ours, size=1024):

@@ -21,6 +21,7 @@ except ImportError as error:
     ) from error
 
 __all__ = ["DeviceArray", "cl", "empty_like"]
+NVIDIA = "cl_nv_device_attribute_query"
 NVIDIA_CAPABILITIES = (61, 80)  # that bring an instruction which some step uses
 
 
@@ -71,7 +72,7 @@ def queue_for(device: Any) -> cl.CommandQueue:
 @cache
 def hardware(device: cl.Device) -> Hardware:
     features = set(device.extensions.split())
-    if "cl_nv_device_attribute_query" in features:
+    if NVIDIA in features:
         capability = 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
         features |= {f"sm_{least}" for least in NVIDIA_CAPABILITIES if capability >= least}
     return Hardware(
@@ -128,3 +129,11 @@ def upload(context: cl.Context, array: Array) -> cl.Buffer:
 def memory_pool(queue: cl.CommandQueue) -> MemoryPool:
     """Reuses freed results, since a driver takes longer to allocate one than to compute it."""
     return MemoryPool(ImmediateAllocator(queue))
+
+
+def in_order(queue: cl.CommandQueue) -> bool:
+    return not queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+
+
+def events_are_slow(device: cl.Device) -> bool:
+    return NVIDIA in hardware(device).features

@@ -57,12 +57,10 @@ def on_host(name: str, value: Any) -> Array:
 
 def snapshot(value: Operand) -> Operand:
     """A dense copy at the start of its own memory, which later edits cannot reach."""
-    if not isinstance(value, DeviceArray):
+    if isinstance(value, np.ndarray):
         return value.copy()
-    with device_errors():
-        copy = DeviceArray(value.queue, value.shape, value.dtype)
-        if value.size:
-            span = {"src_offset": value.offset, "byte_count": value.nbytes}
-            source, queue = value.base_data, value.queue
-            cl.enqueue_copy(queue, copy.base_data, source, wait_for=value.events, **span).wait()
+    copy: Operand = DeviceArray(value.queue, value.shape, value.dtype)
+    if value.size:
+        span = {"src_offset": value.offset, "byte_count": value.nbytes, "wait_for": value.events}
+        cl.enqueue_copy(value.queue, copy.base_data, value.base_data, **span).wait()
     return copy

@@ -1,5 +1,6 @@
 """Builds a configuration's kernels and launches them."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from threading import Lock
@@ -21,7 +22,11 @@ TEXEL = 4  # elements
 @lru_cache(maxsize=256)
 def build(context: cl.Context, device: cl.Device, config: MatMulConfig) -> cl.Program:
     """Between processes the driver keeps the binary, or pyopencl does where it will not."""
-    return cl.Program(context, str(config.opencl_source(NAME))).build(["-w"], [device])
+    program = cl.Program(context, str(config.opencl_source(NAME)))
+    # Drivers remark on their own headers and attributes, which users can do nothing about.
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+        program.build(["-w"], [device])
+    return program
 
 
 class Kernel:
@@ -42,11 +47,15 @@ class Kernel:
             self.values.append(value)
             self.kernel.set_arg(index, value)
 
+    def set(self, leading: Sequence[Any]) -> None:
+        """Replaces the first arguments. Hold `lock` from here until the kernel is enqueued."""
+        for index, value in enumerate(leading):
+            self.kernel.set_arg(index, value)
+
     def __call__(self, leading: Sequence[Any] = (), after: Sequence[cl.Event] = ()) -> cl.Event:
         """Enqueues the kernel, with `leading` in place of its first arguments."""
         with self.lock:
-            for index, value in enumerate(leading):
-                self.kernel.set_arg(index, value)
+            self.set(leading)
             return cl.enqueue_nd_range_kernel(self.queue, self.kernel, *self.launch, None, after)
 
 
@@ -79,5 +88,6 @@ def _as_image(queue: cl.CommandQueue, buffer: cl.Buffer, rows: int, dtype: str) 
     channel = cl.channel_type.FLOAT if dtype == "float32" else cl.channel_type.HALF_FLOAT
     layout, shape = cl.ImageFormat(cl.channel_order.RGBA, channel), (IMAGE_WIDTH, rows)
     image = cl.create_image(queue.context, cl.mem_flags.READ_ONLY, layout, shape)
-    cl.enqueue_copy(queue, image, buffer, offset=0, origin=(0, 0), region=shape).wait()
+    whole: dict[str, Any] = {"offset": 0, "origin": (0, 0), "region": shape}
+    cl.enqueue_copy(queue, image, buffer, **whole).wait()
     return image

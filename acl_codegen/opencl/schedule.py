@@ -1,6 +1,6 @@
 """Chooses the multiply step and the block sizes from the device and the shape."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -72,6 +72,7 @@ def _staged_tiles(step: Step, dtype: str, hardware: Hardware) -> Iterator[dict[s
 
 
 def _direct_tiles(step: Step, hardware: Hardware) -> Iterator[dict[str, Any]]:
+    tiles: Sequence[tuple[int, int, tuple[int, int]]]
     tiles = MMUL_TILES if step.name == "mmul" else CACHED_TILES
     if hardware.is_cpu and step.name != "mmul":  # twelve accumulators fit any CPU's registers
         n0 = 16 if hardware.vector_width >= 8 else 8
@@ -134,7 +135,7 @@ def schedules(
         for tiling in family:
             try:
                 configs.append(
-                    _fitted(MatMulConfig(**operation, **tiling | options), hardware, work)
+                    _fitted(MatMulConfig(**operation, **{**tiling, **options}), hardware, work)
                 )
             except ArgumentError as error:
                 refusal = error

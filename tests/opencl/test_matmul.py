@@ -13,6 +13,7 @@ from tests.support import require_modules
 
 require_modules("pyopencl")
 
+import pyopencl as cl  # noqa: E402
 from pyopencl.array import Array, to_device  # noqa: E402
 
 from acl_codegen.opencl import devices, program  # noqa: E402
@@ -174,6 +175,36 @@ def test_device_arrays_stay_on_their_queue(queue):
     assert isinstance(result, Array)
     assert result.queue == queue
     assert_matches(result.get(), a, b, bias)
+
+
+def test_launches_without_events_still_order_other_queues(queue, monkeypatch):
+    monkeypatch.setattr(devices, "events_are_slow", lambda device: True)
+    a, b = floats(30, 20), floats(20, 20) / 4
+    multiply, on_device = MatMul(b), to_device(queue, a)
+    multiply(on_device).finish()
+    gate = cl.UserEvent(queue.context)
+    on_device.add_event(gate)
+    result = multiply(multiply(on_device))
+    assert result.marked == []
+    (event,) = result.events
+    waiting = event.command_execution_status != cl.command_execution_status.COMPLETE
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    assert waiting
+    queue.flush()
+    assert_matches(result.with_queue(cl.CommandQueue(queue.context)).get(), a @ b, b)
+
+
+def test_out_of_order_queues(queue):
+    unordered = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
+    a, b = floats(64, 64), floats(64, 64) / 4
+    multiply, result = MatMul(b), to_device(cl.CommandQueue(queue.context, properties=unordered), a)
+    assert_matches(multiply(multiply(multiply(result))).get(), a @ b @ b, b)
+
+
+def test_more_work_groups_than_a_cuda_grid_holds():
+    for a, b in (((70_000 * 64, 1), (1, 1)), ((70_000, 1, 2), (70_000, 2, 1))):
+        a, b = floats(*a), floats(*b)
+        assert_matches(matmul(a, b), a, b)
 
 
 @pytest.mark.parametrize("start", [0, 1, 4])
