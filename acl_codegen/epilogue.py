@@ -1,6 +1,6 @@
 """The ordered stages between an accumulator and memory, shared by every kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .signature import Member
 
@@ -84,3 +84,51 @@ class Epilogue:
             "saturate": (Member("output_zero_point", "added last", "int32"), *bounds),
         }
         return tuple(member for stage in self.stages for member in by_stage[stage])
+
+
+@dataclass(frozen=True)
+class Finish:
+    """An epilogue as one kernel carries it out, given how that kernel holds its operands."""
+
+    epilogue: Epilogue
+    lhs_shift: int = 0  # added to the stored input, to suit the multiply step's signedness
+    rhs_shift: int = 0  # likewise for the weights
+    centres_input: bool = False  # the kernel adds the input's offset before it multiplies
+    centres_weights: bool = False
+
+    @property
+    def offsets_input(self) -> bool:
+        return self.epilogue.add_a_offset or self.lhs_shift != 0
+
+    @property
+    def offsets_weights(self) -> bool:
+        return self.epilogue.add_b_offset or self.rhs_shift != 0
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        return replace(
+            self.epilogue,
+            add_a_offset=self.offsets_input and not self.centres_input,
+            add_b_offset=self.offsets_weights and not self.centres_weights,
+        ).stages
+
+    @property
+    def has_row_terms(self) -> bool:
+        return "b_offset" in self.stages or "row_scale" in self.stages
+
+    @property
+    def varies_by_column(self) -> bool:
+        return self.stages != ("floor",)
+
+    @property
+    def vector(self) -> str:
+        """The prefix of the words that act on the result."""
+        return "vf" if self.epilogue.output == "float32" else "vi"
+
+    @property
+    def result(self) -> str:
+        return "value" if self.epilogue.output == "float32" else "sum"
+
+    @property
+    def store(self) -> str:
+        return "vi_store_bytes" if self.epilogue.output in BYTES else f"{self.vector}_store"

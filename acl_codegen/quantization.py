@@ -78,7 +78,9 @@ def _scales(name: str, values: NDArray[Any]) -> NDArray[np.float32]:
     with np.errstate(over="ignore", under="ignore"):
         scales = values.astype(np.float32)
     if (wrong := ~(np.isfinite(scales) & (scales > 0))).any():
-        raise ArgumentError(f"{name} must be positive and finite in float32, not {values[wrong][0]}")
+        raise ArgumentError(
+            f"{name} must be positive and finite in float32, not {values[wrong][0]}"
+        )
     return scales
 
 

@@ -7,6 +7,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .errors import ArgumentError, DtypeError
 from .kernels.base import Config, Plan
 from .signature import C_TYPES
@@ -42,7 +44,11 @@ class Source:
 
 @cache
 def _environment() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined  # slow, and a warm start skips it
+    from jinja2 import (  # slow, and a warm start skips it
+        Environment,
+        PackageLoader,
+        StrictUndefined,
+    )
 
     environment = Environment(
         loader=PackageLoader("acl_codegen.templates", ""),
@@ -52,7 +58,13 @@ def _environment() -> "Environment":
         undefined=StrictUndefined,
     )
     environment.filters["ctype"] = C_TYPES.__getitem__
+    environment.filters["literal"] = _literal
     return environment
+
+
+def _literal(value: Any, vector: str) -> str:
+    """An exact factor in C, for the lanes of `vector`; a float reads back to the same bits."""
+    return f"{np.float32(value)!s}f" if vector == "vf" else str(value)
 
 
 def render_template(template: str, /, **context: Any) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from .checks import one_of
+from .errors import ArgumentError
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,14 @@ class Target:
     dot: Step | None = None
     caches: Caches = Caches()  # assumed when generating for another machine
 
+    def byte_step(self, use_dot: bool | None) -> Step:
+        """The step for 8-bit operands; by default the dot product, where there is one."""
+        if use_dot and not self.dot:
+            raise ArgumentError(
+                f"use_dot needs a target with a dot product, which {self.name} lacks"
+            )
+        return self.dot if self.dot and use_dot is not False else self.widening
+
 
 def _integer_steps(
     header: str, tiles: tuple[tuple[int, int], ...], rate: float, depth: int, unroll: int
@@ -56,7 +65,7 @@ def _integer_steps(
 
 
 _TILES_15_REGISTERS = ((6, 2), (8, 1))  # clang spills a tile that needs all 16
-_TILES_16_REGISTERS = ((6, 2), (4, 3), (8, 1))
+_TILES_16_REGISTERS = ((6, 2), (8, 1))
 _TILES_32_REGISTERS = ((6, 4), (8, 3), (8, 2), (8, 1))
 _TILES_BY_LANE = ((5, 4), (8, 2))
 _TILES_2X2 = ((4, 6), (4, 4), (8, 2))  # wide, as pairing rows of A takes a multiply's slot
@@ -95,8 +104,8 @@ NEON_ARMV7 = Target(
 AVX2 = Target(
     "avx2", "x86_64", ("avx2", "fma"), ("-mavx2", "-mfma"),
     ("x86.h", "avx2.h", "avx2_pairs.h"), 8,
-    Step("broadcast_fma.h", "float32", "float32", _TILES_16_REGISTERS, 16),
-    *_integer_steps("x86_pairs.h", _TILES_16_REGISTERS, 28, depth=2, unroll=2),
+    Step("broadcast_fma.h", "float32", "float32", _TILES_16_REGISTERS, 16, unroll=2),
+    *_integer_steps("x86_pairs.h", _TILES_16_REGISTERS, 26, depth=2, unroll=2),
 )  # fmt: skip
 AVX_VNNI = Target(
     "avx-vnni", "x86_64", (*AVX2.features, "avxvnni"), (*AVX2.flags, "-mavxvnni"),

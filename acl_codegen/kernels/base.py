@@ -10,17 +10,24 @@ independent. Each concurrent call needs its own scratch, aligned to 64 bytes.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import NDArray
 
+from ..errors import ArgumentError
 from ..signature import Member
 from ..targets import Target
 
 Array = NDArray[Any]
 Args = Mapping[str, Any]  # by member name: numbers, or arrays for pointers; absent means zero
+Run = Callable[[str, Args], None]  # does all the work items of a task
+
+
+def option(default: Any, help: str) -> Any:
+    """A field of a configuration; the command line and spec files offer it too."""
+    return field(default=default, metadata={"help": help})
 
 
 class Config(ABC):
@@ -28,6 +35,14 @@ class Config(ABC):
 
     @abstractmethod
     def plan(self, target: Target) -> "Plan[Any]": ...
+
+    def __str__(self) -> str:
+        chosen = (
+            f"{item.name}={value!r}"
+            for item in fields(self)  # type: ignore[arg-type]
+            if (value := getattr(self, item.name)) or value != item.default
+        )
+        return f"{type(self).__name__}({', '.join(chosen)})"
 
     def _normalise(self, **fields: Any) -> None:
         """Stores checked values, so that equal configurations hash alike."""
@@ -67,6 +82,16 @@ class Plan(ABC, Generic[C]):
         """The headers under templates/isa whose words the template may use."""
         return self.target.headers
 
+    def invoke(self, run: Run, *operands: Any, **options: Any) -> Any:
+        """What calling `acl.jit(config)` does: checks NumPy operands and runs the tasks."""
+        raise ArgumentError(f"{self.name} takes its arguments through `bind`")
+
+    def own(self, values: Args) -> dict[str, Any]:
+        """Those of `values` that this kernel's argument struct has."""
+        return {
+            member.name: values[member.name] for member in self.members if member.name in values
+        }
+
 
 class PackingPlan(Plan[C]):
     """A kernel whose `pack` task turns `args.weights` into the `args.packed` that `run` reads."""
@@ -90,3 +115,9 @@ class Call:
     algorithm: str  # for people: "winograd F(4x4,3x3)"
     multiply_adds: int = 0  # that the kernel really does
     threads: int = 1  # that are worth waking
+    cycles: float = 0  # as the cost model sees it
+
+    @property
+    def blocking(self) -> str:
+        names = (name for name in self.args if name.endswith(("_block", "_group")))
+        return ", ".join(f"{name}={self.args[name]}" for name in names)

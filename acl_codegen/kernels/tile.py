@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..layout import Panels, itemsize
 from ..maths.integers import round_up
-from ..targets import Step, Target
+from ..targets import Caches, Step, Target
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,12 @@ class Tile:
         """One for every second cache line: a line's neighbour comes with it."""
         step = self.step
         return round_up(step.unroll * step.depth * self.nr * itemsize(step.rhs), 128) // 128
+
+    def depth_for(self, caches: Caches) -> int:
+        """The depth of a pass: a tile's rows of A stay in L1, and one panel in a corner of L2."""
+        by_rows = caches.l1 // 2 // (self.mr * itemsize(self.step.lhs))
+        by_panel = caches.l2 // 16 // (self.nr * itemsize(self.step.rhs))
+        return max(min(by_rows, by_panel) // 64, 1) * 64
 
     @property
     def headers(self) -> tuple[str, ...]:

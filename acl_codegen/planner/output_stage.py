@@ -11,10 +11,10 @@ from ..epilogue import BYTES, Epilogue
 from ..errors import ArgumentError, DtypeError
 from ..kernels.base import Array
 from ..maths.fixed_point import split_scale
+from ..maths.ranges import RANGES, refuse_overflow
 from ..quantization import Quantization
 
 NAMED_ACTIVATIONS = {None: (-math.inf, math.inf), "relu": (0.0, math.inf), "relu6": (0.0, 6.0)}
-RANGES = {"uint8": (0, 255), "int8": (-128, 127), "int32": (-(2**31), 2**31 - 1)}
 NO_QUANTIZATION = Quantization()
 
 
@@ -153,20 +153,5 @@ def check_no_overflow(
 ) -> None:
     """Refuses 8-bit weights [..., depth, columns] if some input would overflow int32."""
     quant = quant or NO_QUANTIZATION
-    dynamic = input_dtype == "float32"
-    offsets = np.zeros(1, np.int64) if bias is None or dynamic else bias.astype(np.int64)
-    least, most = RANGES["int32"]
-    if weights.shape[-2] * 255 * 255 + np.abs(offsets).max(initial=0) <= most:
-        return
-    low, high = (-127, 127) if dynamic else RANGES[input_dtype]
-    below, above = quant.input_zero_point - low, high - quant.input_zero_point
-    centred = weights.astype(np.int16) - np.array(quant.weight_zero_point, np.int16)
-    positive = np.maximum(centred, 0).sum(axis=-2, dtype=np.int64)
-    negative = positive - centred.sum(axis=-2, dtype=np.int64)
-    largest = (offsets + positive * above + negative * below).max(initial=0)
-    smallest = (offsets - positive * below - negative * above).min(initial=0)
-    if largest > most or smallest < least:
-        raise ArgumentError(
-            f"these weights, zero points and bias can overflow int32: a sum over "
-            f"{weights.shape[-2]} products can reach {largest if largest > most else smallest}"
-        )
+    weight_offset = np.negative(quant.weight_zero_point)
+    refuse_overflow(weights, weight_offset, input_dtype, -quant.input_zero_point, bias)

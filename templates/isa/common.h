@@ -4,11 +4,13 @@
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define UNROLLED _Pragma("GCC unroll 32")
+#define ROLLED _Pragma("GCC unroll 1")
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
 #else
 #define INLINE static inline
 #define NOINLINE
 #define UNROLLED
+#define ROLLED
 #define PREFETCH(address) ((void)(address))
 #endif
 

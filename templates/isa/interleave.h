@@ -10,3 +10,13 @@ INLINE void interleave(vb *v, size_t count, size_t size)
                 v[i] = zipped[i];
         }
 }
+
+/* Stores `bytes` of the vectors at v, starting `offset` bytes in. */
+INLINE void store_piece(void *to, const vb *v, size_t offset, size_t bytes)
+{
+    if (bytes % 16)
+        memcpy(to, (const char *)v + offset, bytes);
+    else
+        UNROLLED for (size_t i = 0; i < bytes / 16; i++)
+            vb_store((char *)to + 16 * i, v[offset / 16 + i]);
+}

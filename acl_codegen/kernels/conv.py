@@ -1,0 +1,100 @@
+"""Direct convolution as an implicit GEMM."""
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..geometry import Geometry, Window
+from ..layout import concatenate_bytes
+from ..signature import Member
+from ..targets import Target
+from .base import Args, Array, Run
+from .operator import BLOCK_MEMBERS, OperatorConfig, OperatorPlan, SweepingPlan
+
+IMAGE_MEMBERS = (
+    Member("batch", "images"),
+    Member("height", "of the input"),
+    Member("width", "of the input"),
+    Member("channels", "of the input"),
+    Member("output_height", "the padding below follows from it"),
+    Member("output_width", "the padding on the right follows from it"),
+    Member("pad_top", "rows above the image"),
+    Member("pad_left", "columns to its left"),
+)
+FILTERS = Member("filters", "channels of the output")
+ROW_MEMBERS = (
+    Member("kernel_height", "rows of taps"),
+    Member("stride_y", "at least 1"),
+    Member("dilation_y", "at least 1"),
+)
+C = TypeVar("C", bound=OperatorConfig)
+
+
+class ConvolutionPlan(OperatorPlan[C]):
+    """Any kernel that convolves NHWC input with HWIO weights."""
+
+    def check(self, geometry: Geometry, weights: Array, epilogue: Args) -> None:
+        """Refuses a convolution that this kernel was not built for."""
+
+    def invoke(  # type: ignore[override]
+        self,
+        run: Run,
+        x: Any,
+        weights: Any,
+        bias: Any = None,
+        *,
+        padding: Any = "valid",
+        stride: Any = 1,
+        dilation: Any = 1,
+        groups: int = 1,
+        **epilogue: Any,
+    ) -> Array:
+        x, weights = self._operands(x, weights)
+        geometry = Window.of(weights.shape, padding, stride, dilation, groups).on(x.shape)
+        self.check(geometry, weights, epilogue)
+        args = geometry.args() | {"input": x, "weights": weights}
+        by_column = weights.reshape(geometry.depth, geometry.filters)
+        epilogue |= {} if bias is None else {"bias": bias}
+        return self._execute(run, args, geometry.output_shape, by_column, epilogue)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvConfig(OperatorConfig):
+    """Direct convolution. Kernel size, stride, dilation and groups are run-time values."""
+
+    def plan(self, target: Target) -> "ConvPlan":
+        return ConvPlan(self, target)
+
+
+class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
+    template = "conv/direct.c.j2"
+
+    @property
+    def name(self) -> str:
+        return f"conv_{self.config.types}"
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return self._members(
+            *IMAGE_MEMBERS,
+            FILTERS,
+            Member("groups", "divides channels and filters; at least 1"),
+            *ROW_MEMBERS,
+            Member("kernel_width", "columns of taps"),
+            Member("stride_x", "at least 1"),
+            Member("dilation_x", "at least 1"),
+            Member("image_block", "images in a work item; 0: default"),
+            Member("height_block", "output rows in a work item; 0: default"),
+            Member("width_block", "output columns in a work item; 0: default"),
+            *BLOCK_MEMBERS,
+        )
+
+    def pack(self, weights: Array, args: Args) -> Array:
+        held, groups = self._held(weights), args["groups"]
+        height, width, channels, filters = held.shape
+        taps = width if args["dilation_x"] == 1 else 1
+        runs = held.reshape(height * width // taps, taps * channels, groups, filters // groups)
+        panels = self.tile.panels.pack(runs.transpose(2, 0, 1, 3))  # [group][run][panel]...
+        sums = [held.sum(axis=(0, 1, 2), dtype=np.int32)] if self.packs_sums else []
+        return concatenate_bytes(panels.swapaxes(1, 2), *sums)

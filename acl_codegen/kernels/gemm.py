@@ -1,0 +1,99 @@
+"""GEMM with packed B, in float32 and in exact 8-bit arithmetic."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..checks import flag
+from ..epilogue import BYTES
+from ..errors import ArgumentError
+from ..layout import Packer, concatenate_bytes
+from ..signature import Member
+from ..targets import Target
+from .base import Args, Array, Run, option
+from .operator import BLOCK_MEMBERS, OperatorConfig, SweepingPlan
+
+
+@dataclass(frozen=True, kw_only=True)
+class GemmConfig(OperatorConfig):
+    """C = A * B. float32 input with 8-bit weights is quantised row by row."""
+
+    transpose_b: bool = option(False, "B is stored as N x K")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._normalise(transpose_b=flag("transpose_b", self.transpose_b))
+
+    def _weights_dtypes(self, float_input: bool) -> tuple[str, ...]:
+        return ("float32", *BYTES) if float_input else BYTES
+
+    def plan(self, target: Target) -> "GemmPlan":
+        return GemmPlan(self, target)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GemmLowpConfig(GemmConfig):
+    """C = (A + a_offset) * (B + b_offset) for 8-bit A and B, exactly."""
+
+    dtype: str = option("uint8", "the input's type: uint8 or int8")
+
+
+class GemmPlan(SweepingPlan[GemmConfig]):
+    template = "gemm/gemm.c.j2"
+
+    @property
+    def name(self) -> str:
+        return f"gemm_{self.config.types}"
+
+    @property
+    def packer(self) -> Packer:
+        return Packer(self.tile.panels, str(self.config.weights_dtype), self.config.transpose_b)
+
+    @property
+    def reads_in_place(self) -> bool:
+        return not self.config.quantized
+
+    @property
+    def usual_rows(self) -> int:
+        return 24 * self.tile.mr
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        copy = Member("copy_input", "1: copy rows of the input to scratch before use")
+        return self._members(
+            Member("m", "rows of the output"),
+            Member("n", "its columns"),
+            Member("k", "the depth"),
+            Member("batches", "output matrices, m rows apart; 0 means 1"),
+            Member("input_batch_stride", "between input matrices"),
+            Member("weights_count", "matrices of weights; 0 means 1, shared by all"),
+            Member("input_index", "[batches] the matrix each reads, or NULL", "uintp", "read"),
+            Member("weights_index", "[batches] likewise, or NULL", "uintp", "read"),
+            Member("row_block", "output rows in a work item; 0: default"),
+            *BLOCK_MEMBERS,
+            *[copy] * self.reads_in_place,
+        )
+
+    def _by_column(self, weights: Array) -> Array:
+        return weights.swapaxes(-1, -2) if self.config.transpose_b else weights
+
+    def pack(self, weights: Array, args: Args) -> Array:
+        held = self._held(self._by_column(weights if weights.ndim > 1 else weights[:, None]))
+        sums = [held.sum(axis=-2, dtype=np.int32)] if self.packs_sums else []
+        return concatenate_bytes(self.tile.panels.pack(held), *sums)
+
+    def invoke(self, run: Run, a: Any, b: Any, **epilogue: Any) -> Array:  # type: ignore[override]
+        """kernel(a, b, bias=, ...) for a [batch,] M x K and b [batch,] K x N."""
+        a, b = self._operands(a, b)
+        if not 2 <= b.ndim <= a.ndim <= 3 or b.shape[:-2] not in ((), (1,), a.shape[:-2]):
+            raise ArgumentError(f"a {a.shape} and b {b.shape} must be matrices or equal batches")
+        (m, k), (depth, n) = a.shape[-2:], self._by_column(b).shape[-2:]
+        if k != depth:
+            raise ArgumentError(f"a {a.shape} and b {b.shape} differ in their inner extent")
+        args = {
+            "input": a, "weights": b, "m": m, "n": n, "k": k,
+            "input_stride": k, "output_stride": n, "input_batch_stride": m * k,
+            "batches": len(a) if a.ndim == 3 else 1, "weights_count": len(b) if b.ndim == 3 else 1,
+        }  # fmt: skip
+        return self._execute(run, args, (*a.shape[:-1], n), self._by_column(b), epilogue)

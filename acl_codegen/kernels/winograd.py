@@ -1,0 +1,186 @@
+"""Winograd convolution: its configuration, and the fused kernel."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..checks import one_of, pair
+from ..epilogue import Finish
+from ..errors import ArgumentError
+from ..geometry import Geometry, Pair, Shape
+from ..layout import concatenate_bytes, spread
+from ..maths.ranges import RANGES, sum_range
+from ..maths.winograd import LARGEST_INNER, LARGEST_INTEGER_INNER, transforms
+from ..signature import Member
+from ..targets import Step, Target
+from .base import Args, Array, Plan, option
+from .conv import FILTERS, IMAGE_MEMBERS, ConvolutionPlan
+from .operator import BLOCK_MEMBERS, OperatorConfig, TiledPlan, weight_offsets
+from .winograd_transforms import Transform, transforms_of
+
+if TYPE_CHECKING:
+    from .winograd_stages import Workspace
+
+STAGES = ("fused", "input", "weights", "gemm", "output")
+
+
+@dataclass(frozen=True)
+class WinogradConfig(OperatorConfig):
+    """F(output_tile, kernel_size), fused, or one of ACL's four stages alone."""
+
+    output_tile: Pair = option((4, 4), "outputs of one tile, as rows x columns")
+    kernel_size: Pair = option((3, 3), "taps, as rows x columns")
+    stage: str = option("fused", "fused, or one stage: input, weights, gemm or output")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._normalise(
+            output_tile=pair("output_tile", self.output_tile),
+            kernel_size=pair("kernel_size", self.kernel_size),
+            stage=one_of("stage", self.stage, STAGES),
+        )
+        largest = LARGEST_INTEGER_INNER if self.quantized else LARGEST_INNER
+        if max(self.inner_tile) > largest:
+            raise ArgumentError(
+                f"output_tile {self.output_tile} with kernel_size {self.kernel_size} needs an inner "
+                f"tile of {self.inner_tile}; the largest for {self.dtype} is {largest}"
+            )
+        if self.quantized and max(self.kernel_size) > 3:
+            raise ArgumentError(
+                f"8-bit Winograd takes a kernel_size up to 3, not {self.kernel_size}"
+            )
+        if self.stage != "fused" and (self.quantized or self.residual):
+            raise ArgumentError("a single stage is float32, without a residual")
+        if self.use_dot:
+            raise ArgumentError("use_dot does not apply to Winograd, which multiplies int16")
+
+    @property
+    def inner_tile(self) -> Pair:
+        (rows, columns), (height, width) = self.output_tile, self.kernel_size
+        return rows + height - 1, columns + width - 1
+
+    @property
+    def gemm_count(self) -> int:
+        return math.prod(self.inner_tile)
+
+    @property
+    def form(self) -> str:
+        return "F({}x{},{}x{})".format(*self.output_tile, *self.kernel_size)
+
+    @property
+    def symbol(self) -> str:
+        return "winograd_{}x{}_{}x{}".format(*self.output_tile, *self.kernel_size)
+
+    def check(self, geometry: Geometry) -> None:
+        """Refuses a convolution that this form does not compute."""
+        g = geometry
+        if (g.kernel_height, g.kernel_width) != self.kernel_size:
+            raise ArgumentError(
+                f"the weights are {g.kernel_height}x{g.kernel_width}, but kernel_size is {self.kernel_size}"
+            )
+        if not suits_winograd(geometry):
+            raise ArgumentError("Winograd needs stride, dilation and groups of 1")
+
+    def workspace(self, input_shape: Shape, filters: int, padding: Any = "valid") -> "Workspace":
+        """ACL's queries for NHWC input: output shape, strides and storage sizes. Runs nothing."""
+        from .winograd_stages import Workspace
+
+        return Workspace.of(self, input_shape, filters, padding)
+
+    def step(self, target: Target) -> Step:
+        return target.int16 if self.quantized else target.fma
+
+    def plan(self, target: Target) -> Plan[Any]:
+        if self.stage == "fused":
+            return WinogradPlan(self, target)
+        from .winograd_stages import stage_plan
+
+        return stage_plan(self, target)
+
+
+def suits_winograd(g: Geometry) -> bool:
+    return g.stride_y == g.stride_x == g.dilation_y == g.dilation_x == g.groups == 1
+
+
+class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
+    template = "winograd/fused.c.j2"
+
+    @property
+    def name(self) -> str:
+        return f"{self.config.symbol}_{self.config.types}"
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        tiles = Member("tile_block", "tiles in a work item; 0: default")
+        return self._members(*IMAGE_MEMBERS, FILTERS, tiles, *BLOCK_MEMBERS)
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        return (*super().vocabulary, "finite.h")
+
+    @property
+    def finish(self) -> Finish:
+        return Finish(self.config.epilogue, centres_weights=True)
+
+    @cached_property
+    def transforms(self) -> dict[str, Transform]:
+        config = self.config
+        return transforms_of(config.output_tile, config.kernel_size, config.quantized)
+
+    @property
+    def recomputes(self) -> bool:
+        return not self.config.quantized
+
+    @property
+    def deepest_pass(self) -> int:
+        """Rounding error grows with the length of a running sum, and the transforms magnify it."""
+        return 1024 if self.config.quantized else 128 if self.config.gemm_count > 36 else 256
+
+    def _axes(self) -> list[Any]:
+        forms = zip(self.config.output_tile, self.config.kernel_size, strict=True)
+        return [transforms(*form, self.config.quantized) for form in forms]
+
+    @property
+    def scale(self) -> int:
+        return math.prod(axis.scale for axis in self._axes())
+
+    @property
+    def lost_bits(self) -> int:
+        return (self.scale & -self.scale).bit_length() - 1
+
+    @property
+    def odd_inverse(self) -> int:
+        return (pow(self.scale >> self.lost_bits, -1, 2**32) + 2**31) % 2**32 - 2**31
+
+    def is_exact(self, weights: Array, epilogue: Args) -> bool:
+        """Whether every 8-bit input gives the bits that direct convolution gives."""
+        limit = 2 ** (31 - self.lost_bits)
+        by_column = weights.reshape(math.prod(weights.shape[:3]), weights.shape[3])
+        if not self.config.quantized or len(by_column) * 255 * 255 < limit:
+            return True
+        low, high = sum_range(by_column, weight_offsets(epilogue), RANGES[self.config.dtype])
+        return -limit <= low and high < limit
+
+    def check(self, geometry: Geometry, weights: Array, epilogue: Args) -> None:
+        self.config.check(geometry)
+        if not self.is_exact(weights, epilogue):
+            raise ArgumentError("these weights are too large for 8-bit Winograd to be exact")
+
+    def pack(self, weights: Array, args: Args) -> Array:
+        down, across = (np.array(axis.weights, float) for axis in self._axes())
+        height, width, channels, filters = weights.shape
+        centred = weights.astype(float) + weight_offsets(args)
+        pieces = []
+        with np.errstate(all="ignore"):
+            for factors in np.kron(down, across):
+                matrix = self.tile.panels.pack(
+                    np.tensordot(factors.reshape(height, width), centred)
+                )
+                pieces += [matrix, np.zeros((spread(matrix.nbytes) - matrix.nbytes) & 64, np.uint8)]
+        if self.config.quantized:
+            return concatenate_bytes(*pieces, centred.sum(axis=(0, 1, 2)).astype(np.int32))
+        plain = self.tile.panels.pack(weights.reshape(height * width * channels, filters))
+        return concatenate_bytes(*pieces, plain)

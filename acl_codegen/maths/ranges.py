@@ -1,0 +1,50 @@
+"""Proofs that an 8-bit product stays within its accumulator."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import ArgumentError
+
+RANGES = {"uint8": (0, 255), "int8": (-128, 127), "int32": (-(2**31), 2**31 - 1)}
+DYNAMIC_RANGE = (-127, 127)
+
+
+def sum_range(
+    weights: NDArray[Any], weight_offset: Any, inputs: tuple[int, int], bias: Any = 0
+) -> tuple[int, int]:
+    """The least and greatest bias + sum(x * (w + offset)) of weights [..., depth, columns]."""
+    centred = weights.astype(np.int16) + np.asarray(weight_offset, np.int16)
+    positive = np.maximum(centred, 0).sum(axis=-2, dtype=np.int64)
+    negative = centred.sum(axis=-2, dtype=np.int64) - positive
+    low, high = inputs
+    return (
+        int((bias + positive * low + negative * high).min(initial=0)),
+        int((bias + positive * high + negative * low).max(initial=0)),
+    )
+
+
+def may_overflow(depth: int, bias: NDArray[Any] | None) -> bool:
+    """Whether the proof needs the weights: no offset takes an operand past 512."""
+    largest_bias = 0 if bias is None else np.abs(bias.astype(np.int64)).max(initial=0)
+    return bool(depth * 512 * 512 + largest_bias > RANGES["int32"][1])
+
+
+def refuse_overflow(
+    weights: NDArray[Any], weight_offset: Any, input_dtype: str, input_offset: int, bias: Any
+) -> None:
+    """Refuses 8-bit weights [..., depth, columns] if some input would overflow int32."""
+    dynamic = input_dtype == "float32"
+    bias = None if dynamic else bias
+    if not may_overflow(weights.shape[-2], bias):
+        return
+    low, high = DYNAMIC_RANGE if dynamic else RANGES[input_dtype]
+    inputs = low + input_offset, high + input_offset
+    least, most = RANGES["int32"]
+    smallest, largest = sum_range(weights, weight_offset, inputs, 0 if bias is None else bias)
+    if largest > most or smallest < least:
+        raise ArgumentError(
+            f"these weights, zero points and bias can overflow int32: a sum over "
+            f"{weights.shape[-2]} products can reach {largest if largest > most else smallest}"
+        )

@@ -1,0 +1,66 @@
+"""Getting users' arrays into, and results out of, the dense form that kernels take."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..arrays import empty, is_dense
+from ..geometry import Shape
+from ..kernels.base import Array
+from ..kernels.copy import RANK, CopyConfig, copy_args
+from ..layout import CACHE_LINE
+from ..planner.cost import useful_threads
+from ..runtime.foreign import ffi
+from ..runtime.jit import load
+from ..runtime.job import Job
+from ..targets import Machine
+
+WORTH_A_KERNEL = 1 << 12  # elements; NumPy copies fewer just as fast
+WORTH_ALIGNING = 1 << 16  # bytes
+
+
+def new_array(shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """Large arrays start on a cache line, so that vector stores do not straddle two."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < WORTH_ALIGNING:
+        return np.empty(shape, dtype)
+    memory = empty((size + CACHE_LINE,), np.uint8)
+    offset = -int(ffi.cast("uintptr_t", ffi.from_buffer(memory))) % CACHE_LINE
+    return np.ndarray(shape, dtype, memory, offset)
+
+
+@lru_cache(maxsize=256)
+def _copy_job(shape: Shape, source: Shape, destination: Shape, size: int, machine: Machine) -> Job:
+    args = copy_args(
+        shape, [step // size for step in source], [step // size for step in destination]
+    )
+    threads = useful_threads(math.prod(shape) * size / 8, machine)
+    return load(CopyConfig(size).plan(machine.target)).bind("run", args, threads)
+
+
+def copy_into(destination: Array, source: Array, machine: Machine) -> Array:
+    """As `destination[...] = source` for separate arrays, but fast where that transposes."""
+    size = source.itemsize
+    if (
+        source.size >= WORTH_A_KERNEL
+        and source.ndim <= RANK
+        and source.dtype == destination.dtype
+        and source.flags.aligned
+        and destination.flags.aligned
+        and not source.strides[-1] == destination.strides[-1] == size
+    ):
+        _copy_job(source.shape, source.strides, destination.strides, size, machine)(
+            source, destination
+        )
+    else:
+        destination[...] = source
+    return destination
+
+
+def dense(array: Array, machine: Machine) -> Array:
+    """The array itself if kernels can read it, else a copy that they can."""
+    if is_dense(array):
+        return array
+    return copy_into(new_array(array.shape, array.dtype.newbyteorder("=")), array, machine)

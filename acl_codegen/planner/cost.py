@@ -1,0 +1,57 @@
+"""The cost model's view of a core and its memory. Costs are in cycles."""
+
+from typing import NamedTuple
+
+from ..kernels.tile import Tile
+from ..maths.integers import ceil_div
+from ..targets import Caches, Machine
+
+BYTES_A_CYCLE = {"l2": 32, "l3": 14, "memory": 5}
+TILE_OVERHEAD = 28  # to set up a register tile and store it
+SUMS_IN_FLIGHT = 8  # that keep two multiply pipes of latency four busy
+CYCLES_A_THREAD = 12_000  # below this, waking a thread costs more than it saves
+
+
+class Schedule(NamedTuple):
+    """One way to block a kernel's work."""
+
+    cycles: float
+    blocking: dict[str, int]  # members of the kernel's arguments
+    multiply_adds: int
+    threads: int
+
+
+def streaming(size: float, working_set: float, caches: Caches) -> float:
+    """Moving `size` bytes that are part of a working set; each cache holds a share of it."""
+    in_l2 = _share(caches.l2, working_set)
+    in_l3 = max(_share(caches.l3, working_set) - in_l2, 0)
+    shares = {"l2": in_l2, "l3": in_l3, "memory": 1 - in_l2 - in_l3}
+    return size * sum(share / BYTES_A_CYCLE[level] for level, share in shares.items())
+
+
+def _share(capacity: int, working_set: float) -> float:
+    """A cyclic working set hits fully up to half a cache, and not at all from 1.25 times it."""
+    return min(max((1.25 * capacity - working_set) / (0.75 * capacity + 1), 0), 1)
+
+
+def overlapped(compute: float, memory: float) -> float:
+    """Prefetching hides most of the smaller cost."""
+    return max(compute, memory) + 0.3 * min(compute, memory)
+
+
+def multiplying(tile: Tile, rows: int, columns: int, depth: int, passes: int) -> float:
+    """One block's register tiles, with their operands at hand."""
+    tiles, panels = ceil_div(rows, tile.mr), ceil_div(columns, tile.nr)
+    paid_rows = max(rows, tiles * SUMS_IN_FLIGHT / tile.nv)
+    return panels * (paid_rows * tile.nr * depth / tile.step.rate + tiles * passes * TILE_OVERHEAD)
+
+
+def useful_threads(cycles: float, machine: Machine) -> int:
+    return max(min(machine.threads, int(cycles / CYCLES_A_THREAD)), 1)
+
+
+def shared(total: float, items: int, threads: int) -> float:
+    """The time for equal items on several threads. Cores are uneven, so small items help."""
+    if threads == 1 or items == 0:
+        return total
+    return total / items * (ceil_div(items, threads) + 0.1)

@@ -1,0 +1,85 @@
+"""A matrix product with fixed B, lowered to the GEMM kernel."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from ..arrays import as_array, check_size
+from ..checks import flag
+from ..geometry import Shape
+from ..kernels.base import Array, Call
+from ..kernels.gemm import GemmConfig, GemmPlan
+from ..quantization import Quantization
+from ..targets import Machine
+from .layer import WEIGHT_DTYPES, Layer, panel_vectors
+from .product import Product, matrix_extents, product_shape
+from .sweeps import gemm_schedules
+
+
+def gemm_plan(
+    fields: dict[str, Any], columns: int, machine: Machine, transpose_b: bool = False
+) -> GemmPlan:
+    config = GemmConfig(**fields, transpose_b=transpose_b)
+    vectors = panel_vectors(config.step(machine.target), machine.target, columns)
+    return replace(config, vectors=vectors).plan(machine.target)
+
+
+def _batch_args(product: Product) -> dict[str, Any]:
+    """Matrices that share B are stacked into one; other broadcasting goes through index tables."""
+    batches, matrices = math.prod(product.batch), math.prod(product.rhs_batch)
+    if matrices == 1:
+        return {"m": batches * product.m, "batches": 1}
+    args = {"m": product.m, "batches": batches, "weights_count": matrices}
+    args["input_batch_stride"] = product.m * product.k
+    for side, name, own in (
+        ("lhs", "input", product.lhs_batch),
+        ("rhs", "weights", product.rhs_batch),
+    ):
+        if math.prod(own) != batches:
+            args[f"{name}_index"] = product.matrix_indices(side)  # type: ignore[assignment]
+    return args
+
+
+class MatMulLayer(Layer):
+    def __init__(
+        self,
+        b: Any,
+        bias: Any = None,
+        *,
+        activation: Any = None,
+        quant: Quantization | None = None,
+        adj_rhs: bool = False,
+    ) -> None:
+        weights = as_array("b", b, WEIGHT_DTYPES)
+        self.adj_rhs = flag("adj_rhs", adj_rhs) and weights.ndim > 1
+        columns = math.prod(matrix_extents("b", weights.shape, not self.adj_rhs)[1])
+        super().__init__(weights, columns, bias, activation, quant)
+
+    @property
+    def by_column(self) -> Array:
+        if self.weights.ndim == 1:
+            return self.weights[:, None]
+        return self.weights.swapaxes(-1, -2) if self.adj_rhs else self.weights
+
+    def candidates(
+        self,
+        shape: Shape,
+        dtype: Any,
+        machine: Machine,
+        residual: bool = False,
+        packs: bool = False,
+    ) -> list[Call]:
+        """With `packs`, for a call in which each work item packs its own columns."""
+        fields, values = self._output_stage(dtype, residual)
+        product = product_shape(shape, self.weights.shape, adj_rhs=self.adj_rhs)
+        check_size("the output", product.output_shape)
+        n, k = product.n, product.k
+        plan = gemm_plan(fields, n, machine, self.adj_rhs)
+        args = _batch_args(product) | values
+        args |= {"n": n, "k": k, "input_stride": k, "output_stride": n}
+        schedules = gemm_schedules(plan, args["batches"], args["m"], n, k, machine, packs)
+        return [
+            Call(plan, args | s.blocking, product.output_shape, fields["output_dtype"], "gemm",
+                 s.multiply_adds, s.threads, s.cycles)
+            for s in sorted(schedules, key=lambda schedule: schedule.cycles)
+        ]  # fmt: skip

@@ -1,0 +1,135 @@
+"""Blocking for the kernels that sweep blocks of the output: GEMM and direct convolution."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ..geometry import Geometry
+from ..kernels.conv import ConvPlan
+from ..kernels.gemm import GemmPlan
+from ..kernels.operator import SweepingPlan
+from ..layout import itemsize
+from ..maths.integers import ceil_div, even_block, round_up
+from ..targets import Machine
+from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_threads
+
+LARGEST_STAGED = 8 << 20  # bytes of input that a work item may copy
+
+
+class Rows(NamedTuple):
+    """One way to cut the output's rows into blocks."""
+
+    blocking: dict[str, int]
+    size: int
+    count: int
+    staged: int  # input elements that a block copies
+    read: int  # distinct input elements that it reads
+
+
+def _tile_counts(plan: SweepingPlan[Any]) -> list[int]:
+    return [tiles * plan.tile.mr for tiles in (2, 4, 8, 16, 32, 48)]
+
+
+def _schedules(
+    plan: SweepingPlan[Any],
+    cuts: Iterable[Rows],
+    rows: int,
+    columns: int,
+    depth: int,
+    machine: Machine,
+    packs: bool = False,
+) -> Iterator[Schedule]:
+    """With `packs`, each work item packs its own columns of B."""
+    tile, caches, lanes = plan.tile, machine.caches, machine.target.lanes
+    lhs, rhs = itemsize(tile.step.lhs), itemsize(tile.step.rhs)
+    depth_block = even_block(depth, tile.depth_for(caches), tile.step.depth * tile.step.unroll)
+    passes = ceil_div(max(depth, 1), depth_block)
+    multiply_adds = rows * round_up(columns, tile.nr) * depth
+    threads = useful_threads(multiply_adds / tile.step.rate + rows * columns / lanes, machine)
+    weights = depth * round_up(columns, tile.nr) * rhs
+    limits = {columns, ceil_div(columns, threads), ceil_div(columns, 4 * threads), 512, 128}
+    widths = {even_block(columns, min(limit, 4096), tile.nr) for limit in limits}
+    for cut in cuts:
+        for width in sorted(widths, reverse=True):
+            parts = ceil_div(max(columns, 1), width)
+            items = cut.count * parts
+            panel = depth_block * tile.nr * rhs
+            in_l2 = caches.l2 // 2 // panel * tile.nr
+            # With B in L2 the output is written row by row; else B is fetched a panel ahead.
+            group = width if weights <= caches.l2 // 2 else min(tile.nr, width, max(in_l2, tile.nr))
+            block = cut.read * lhs / passes
+            sums = cut.size * width * 4 * (passes > 1)
+            near = block + sums + 2 * panel * (group // tile.nr)
+            compute = multiplying(tile, cut.size, width, depth, passes) + cut.size * width / lanes
+            memory = (
+                streaming(weights / parts, weights + near, caches)
+                + streaming(cut.read * lhs * ceil_div(width, group), near, caches)
+                + streaming(2 * sums * (passes - 1), near, caches)
+            )
+            own = depth * width * rhs
+            packing = 1.5 * streaming(2 * own, 2 * own, caches) if packs else 0
+            staging = streaming(2 * cut.staged * lhs, 2 * cut.staged * lhs, caches) + 300
+            stagings = cut.count if cut.count >= 4 * threads or threads == 1 else items
+            total = items * (overlapped(compute, memory) + packing) + stagings * staging
+            blocking = {"column_block": width, "column_group": group, "depth_block": depth_block}
+            yield Schedule(
+                shared(total, items, threads), cut.blocking | blocking, multiply_adds, threads
+            )
+
+
+def gemm_schedules(
+    plan: GemmPlan, batches: int, m: int, n: int, k: int, machine: Machine, packs: bool = False
+) -> list[Schedule]:
+    # Rows a multiple of 2 KiB apart fight over a few cache sets, which matters once they are reused.
+    copies = not plan.reads_in_place or (k % 512 == 0 and n >= 16 * plan.tile.nr and m > 8)
+    longest = max(LARGEST_STAGED // max(4 * k, 1), plan.tile.mr)
+    sizes = {even_block(m, min(limit, longest), plan.tile.mr) for limit in _tile_counts(plan)}
+    cuts = [
+        Rows(
+            {"row_block": size} | ({"copy_input": int(copies)} if plan.reads_in_place else {}),
+            ceil_div(max(m, 1), ceil_div(max(m, 1), size)),
+            batches * ceil_div(m, size),
+            min(size, m) * k * copies,
+            min(size, m) * k,
+        )
+        for size in sorted(sizes)
+    ]
+    return list(_schedules(plan, cuts, batches * m, n, k, machine, packs))
+
+
+def _patch_extent(outputs: int, taps: int, stride: int, dilation: int) -> int:
+    return min((outputs - 1) * stride + (taps - 1) * dilation + 1, outputs * taps)
+
+
+def _pixel_cut(g: Geometry, pixels: int, tile_rows: int) -> Rows:
+    """Blocks of about this many pixels: part of a row, whole rows or whole images."""
+    widest = min(pixels, 64 if g.kernel_height > g.stride_y else pixels)
+    width = (
+        g.output_width
+        if g.output_width <= widest
+        else even_block(g.output_width, widest, tile_rows)
+    )
+    width = max(width, 1)
+    height = even_block(g.output_height, pixels // width)
+    images = even_block(g.batch, pixels // max(g.output_height * g.output_width, 1))
+    count = (
+        ceil_div(g.batch, images)
+        * ceil_div(g.output_height, height)
+        * ceil_div(g.output_width, width)
+    )
+    patch = (
+        images
+        * _patch_extent(height, g.kernel_height, g.stride_y, g.dilation_y)
+        * _patch_extent(width, g.kernel_width, g.stride_x, g.dilation_x)
+        * (g.channels // g.groups)
+    )
+    blocking = {"image_block": images, "height_block": height, "width_block": width}
+    return Rows(blocking, ceil_div(g.pixels, max(count, 1)), count * g.groups, patch, patch)
+
+
+def direct_schedules(plan: ConvPlan, g: Geometry, machine: Machine) -> list[Schedule]:
+    cuts = [_pixel_cut(g, pixels, plan.tile.mr) for pixels in (1, *_tile_counts(plan))]
+    cuts = [cut for cut in cuts[1:] if 4 * cut.staged <= LARGEST_STAGED] or cuts[:1]
+    distinct = {tuple(cut.blocking.values()): cut for cut in cuts}.values()
+    return list(
+        _schedules(plan, distinct, g.pixels * g.groups, g.filters // g.groups, g.depth, machine)
+    )
