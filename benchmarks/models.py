@@ -63,7 +63,7 @@ def vgg16_features():
 
 
 def unet():
-    """Four levels of 32 to 256 channels around one of 512, with transposed convolutions going up."""
+    """Four levels of 32 to 256 channels around one of 512; transposed convolutions go up."""
     net, x, skips = Network(), "x", []
 
     def block(x, channels):

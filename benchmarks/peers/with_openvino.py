@@ -1,0 +1,27 @@
+"""OpenVINO's CPU plug-in, on shared buffers."""
+
+import openvino as ov
+
+from ..cases import Conv
+from ..race import Runner
+from .layer_models import layer_model
+from .runtimes import openvino_request
+
+
+def runners(problem, threads):
+    case = problem.case
+    if case.one_shot:
+        return
+    layouts = [False] if not isinstance(case, Conv) else [True] if case.nchw else [True, False]
+    for nchw in layouts:
+        yield _runner(layer_model(problem, nchw, qdq=True), threads)
+
+
+def _runner(layer, threads):
+    request = openvino_request(layer.model.SerializeToString(), threads)
+    request.set_input_tensor(ov.Tensor(layer.x, shared_memory=True))
+    request.set_output_tensor(ov.Tensor(layer.y, shared_memory=True))
+    # The extension's own method skips the Python wrapper's sorting of arguments.
+    infer = super(ov.InferRequest, request).infer
+    run = layer.timed(lambda: infer({}, share_outputs=True, decode_strings=False))
+    return Runner(run, lambda: (run(), layer.result)[1])
