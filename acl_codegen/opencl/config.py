@@ -97,6 +97,8 @@ class MatMulConfig(Config):
             "stages", 3 * mma if self.stages is None else self.stages, (0, *range(2, 9))
         )
         self._normalise(stages=stages, async_copy=flag("async_copy", self.async_copy) or mma)
+        if self.aligned_lhs and self.adj_lhs:
+            raise ArgumentError("aligned_lhs is a promise about rows, so it excludes adj_lhs")
         if not stages:
             if self.k_block is not None or self.async_copy:
                 raise ArgumentError("k_block, async_copy and the mma step need 2 stages or more")

@@ -126,14 +126,18 @@ def upload(context: cl.Context, array: Array) -> cl.Buffer:
     return cl.Buffer(context, flags, hostbuf=array.ravel())
 
 
-def memory_pool(queue: cl.CommandQueue) -> MemoryPool:
-    """Reuses freed results, since a driver takes longer to allocate one than to compute it."""
-    return MemoryPool(ImmediateAllocator(queue))
-
-
-def in_order(queue: cl.CommandQueue) -> bool:
+def _in_order(queue: cl.CommandQueue) -> bool:
     return not queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 
 
-def events_are_slow(device: cl.Device) -> bool:
-    return NVIDIA in hardware(device).features
+def allocator(queue: cl.CommandQueue) -> Any:
+    """A driver takes longer to allocate a result than to compute it, so freed ones are reused.
+
+    That is safe only where the next writer must wait for the last reader.
+    """
+    immediate = ImmediateAllocator(queue)
+    return MemoryPool(immediate) if _in_order(queue) else immediate
+
+
+def better_without_events(queue: cl.CommandQueue) -> bool:
+    return _in_order(queue) and NVIDIA in hardware(queue.device).features

@@ -15,7 +15,7 @@ from .config import MatMulConfig
 from .devices import DeviceArray, cl
 from .operands import Operand, snapshot
 from .plan import DevicePlan, Launch
-from .program import Kernel, pack
+from .program import GatherThenRun, Kernel, pack
 from .schedule import Work
 from .steps import ITEM_SIZES
 
@@ -49,12 +49,13 @@ class Job:
     work: Work
     configs: list[MatMulConfig]  # the likeliest first
     args: Mapping[str, Any]  # of the output stage and the batch
+    allocator: Callable[[int], Any]  # of buffers that last for one call
 
     @property
     def output_dtype(self) -> str:
         return DevicePlan(self.configs[0]).output_dtype
 
-    def kernel(self, search: bool) -> Kernel | None:
+    def kernel(self, search: bool) -> Kernel | GatherThenRun | None:
         """The kernel, lacking only `a` and the output. An empty output needs none."""
         sizes = self._bytes(DevicePlan(self.configs[0]))
         devices.check_fits(self.queue.device, **sizes)
@@ -105,11 +106,18 @@ class Job:
 
     def _launch(self, plan: DevicePlan) -> Launch:
         work = self.work
-        return plan.launches(work.m, work.n, work.k, work.batch, self.weights.matrices)["run"]
+        return plan.launch("run", work.m, work.n, work.k, work.batch)
 
-    def _bind(self, plan: DevicePlan, packed: Mapping[str, Any]) -> Kernel:
-        args = {"m": self.work.m, "n": self.work.n, "k": self.work.k, **self.args, **packed}
-        return Kernel(self.queue, plan, "run", self._launch(plan), args)
+    def _bind(self, plan: DevicePlan, packed: Mapping[str, Any]) -> Kernel | GatherThenRun:
+        m, n, k = self.work.m, self.work.n, self.work.k
+        args = {"m": m, "n": n, "k": k, **self.args, **packed}
+        run = Kernel(self.queue, plan, "run", self._launch(plan), args)
+        matrices = prod(self.product.lhs_batch) * self.product.m // m
+        scratch = plan.gathered_elements(m, k, matrices) * plan.item_size
+        if not scratch:
+            return run
+        gather = Kernel(self.queue, plan, "gather", plan.launch("gather", m, n, k, matrices), args)
+        return GatherThenRun(gather, run, partial(self.allocator, scratch))
 
     def _trial(self, config: MatMulConfig) -> Callable[[], object]:
         plan, context = DevicePlan(config), self.queue.context

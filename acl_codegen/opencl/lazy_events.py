@@ -4,12 +4,11 @@ pyopencl takes an event from every launch. On NVIDIA's driver that holds the dev
 which is as long as a small product takes, and an in-order queue has no use for it.
 """
 
-from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import DeviceError, OutOfMemoryError
+from ..errors import DeviceError, Error, OutOfMemoryError
 from ..runtime.foreign import Library, ffi
 from .devices import DeviceArray, cl
 from .program import Kernel
@@ -43,22 +42,29 @@ def _enqueue() -> Any:
 
 
 class EventlessKernel:
-    """Writes a new `Result` with a kernel whose queue runs in order."""
+    """Makes results like `model` with a kernel whose queue runs in order."""
 
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, model: Result) -> None:
         sizes = (ffi.new("size_t[]", size) for size in kernel.launch)
-        self._kernel, self._enqueue = kernel, _enqueue()
-        self._launch = (kernel.queue.int_ptr, kernel.kernel.int_ptr, 3, ffi.NULL, *sizes)
+        launch = (kernel.queue.int_ptr, kernel.kernel.int_ptr, 3, ffi.NULL, *sizes)
+        self._kernel, self._enqueue = kernel, partial(_enqueue(), *launch)
+        self._fields: dict[str, Any] = vars(model) | {"unmarked": kernel.queue}
+        self._awaited: list[cl.Event] = []  # by an earlier launch, and so by all that follow it
 
-    def __call__(self, leading: Sequence[Any], a: DeviceArray, out: Result) -> None:
-        kernel = self._kernel
+    def __call__(self, a: DeviceArray) -> Result:
+        kernel, out = self._kernel, Result.__new__(Result)  # the constructor takes 2 µs
+        out.__dict__ = self._fields.copy()
+        out.base_data, out.marked = self._fields["allocator"](out.nbytes), []
         events = a.marked if isinstance(a, Result) and a.unmarked == kernel.queue else a.events
-        after = [event.int_ptr for event in events]
         with kernel.lock:
-            kernel.set(leading)
-            status = self._enqueue(*self._launch, len(after), after or ffi.NULL, ffi.NULL)
+            kernel.set((a.base_data, out.base_data))
+            if not events or events == self._awaited:
+                status = self._enqueue(0, ffi.NULL, ffi.NULL)
+            else:
+                status = self._enqueue(len(events), [event.int_ptr for event in events], ffi.NULL)
+                self._awaited = [] if status else events.copy()
         if status:
             short = status == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
-            kind = OutOfMemoryError if short else DeviceError
+            kind: type[Error] = OutOfMemoryError if short else DeviceError
             raise kind(f"OpenCL failed to launch a kernel, with status {status}")
-        out.unmarked = kernel.queue
+        return out

@@ -29,7 +29,7 @@ from .job import Job, Weights
 from .lazy_events import EventlessKernel, Result
 from .operands import Operand, check_device_out, on_host, operand
 from .plan import CHUNK_BYTES
-from .program import Kernel
+from .program import GatherThenRun, Kernel
 from .schedule import OPTIONS, Work, schedules
 from .steps import FLOATS
 
@@ -39,7 +39,7 @@ MAX_CALLS = 256  # shapes whose kernels an operator keeps ready
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    kernel: Kernel | None
+    kernel: Kernel | GatherThenRun | None
     eventless: EventlessKernel | None
     model: Any  # a device array that holds no data, only a result's shape, type and allocator
 
@@ -87,10 +87,12 @@ class DeviceMatMul:
 
         self._lock = Lock()
         self._calls: dict[object, Call] = {}
-        self._pools: dict[cl.CommandQueue, Any] = {}
+        self._allocators: dict[cl.CommandQueue, Any] = {}
         self._never_overflows: set[str] = set()
 
-    def __call__(self, a: Any, out: Any = None) -> Any:
+    def __call__(self, a: Any, out: Any = None, *, residual: None = None) -> Any:
+        if residual is not None:
+            raise ArgumentError("on OpenCL, a product takes no residual")
         try:
             if isinstance(a, DeviceArray):
                 return self._on_device(a, out)
@@ -116,7 +118,9 @@ class DeviceMatMul:
         if call is None or offsets:
             operand("a", a, self._input_dtypes)
             call = call or self._prepare(key, a.queue, a, aligned)
-        model, eventless = call.model, out is None and call.eventless
+        if call.eventless and out is None and not offsets:
+            return call.eventless(a)
+        model = call.model
         if out is None:
             out = devices.empty_like(model)
         elif (
@@ -128,9 +132,7 @@ class DeviceMatMul:
         leading: list[Any] = [a.base_data, out.base_data]
         if offsets:
             leading += [np.uint64(x.offset // x.dtype.itemsize) for x in (a, out)]
-        if eventless:
-            eventless(leading, a, out)
-        elif call.kernel:
+        if call.kernel:
             out.events[:] = [call.kernel(leading, a.events + out.events)]
         return out
 
@@ -153,16 +155,15 @@ class DeviceMatMul:
     def _prepare(self, key: object, queue: Any, a: Operand, aligned: bool) -> Call:
         with self._lock:
             job = self._job(queue, a.shape, a.dtype.name, aligned)
-            kernel, pool, eventless = job.kernel(search=self._tune), None, None
-            if devices.in_order(queue):
-                pool = self._pools.setdefault(queue, devices.memory_pool(queue))
-                if kernel and devices.events_are_slow(queue.device):
-                    eventless = EventlessKernel(kernel)
-            model = (Result if eventless else DeviceArray)(
+            kernel = job.kernel(search=self._tune)
+            model = Result(
                 *(queue, job.product.output_shape, job.output_dtype),
-                allocator=pool,
+                allocator=job.allocator,
                 data=devices.allocate(queue.context, 0),
             )
+            eventless = None
+            if isinstance(kernel, Kernel) and devices.better_without_events(queue):
+                eventless = EventlessKernel(kernel, model)
             if len(self._calls) >= MAX_CALLS:
                 del self._calls[next(iter(self._calls))]
             call = self._calls[key] = Call(kernel, eventless, model)
@@ -207,7 +208,8 @@ class DeviceMatMul:
         }
         work = Work(m, weights.n, weights.k, batch, aligned)
         configs = schedules(operation, self._options, devices.hardware(queue.device), work)
-        return Job(queue, weights, product, work, configs, args)
+        allocator = self._allocators.setdefault(queue, devices.allocator(queue))
+        return Job(queue, weights, product, work, configs, args, allocator)
 
     def _check_overflow(self, dtype: str) -> None:
         unchecked = dtype in BYTES and dtype not in self._never_overflows

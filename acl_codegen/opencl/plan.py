@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
 CHUNK_BYTES = 16  # the unit of copies into local memory
 IMAGE_WIDTH = 2048  # in texels of four elements; every device with images allows it
-PACK_GROUP = (16, 4, 1)
-SUMS_GROUP = (64, 1)
+HELPER_GROUPS = {"pack": (16, 4, 1), "sums": (64, 1, 1), "gather": (16, 4, 1)}
 WARP = (8, 4)
 # Halves are held as their bits, which needs no extension.
 CL_TYPES = {
@@ -59,8 +58,10 @@ class DeviceSource:
 
     def launch_sizes(self, m: int, n: int, k: int, batch: int = 1) -> dict[str, Launch]:
         """By kernel name, for `batch` products that each have their own operands."""
-        launches = self.plan.launches(m, n, k, batch, batch)
-        return {f"{self.name}_{kernel}": launch for kernel, launch in launches.items()}
+        return {
+            f"{self.name}_{kernel}": self.plan.launch(kernel, m, n, k, batch)
+            for kernel in self.plan.arguments
+        }
 
 
 class DevicePlan:
@@ -83,6 +84,7 @@ class DevicePlan:
         self.team = self.step.team or (WARP if config.stages else (1, 1))
         self.lanes = prod(self.team)
         self.local_size = (self.lanes * config.teams[1], config.teams[0], 1)
+        self.groups = HELPER_GROUPS | {"run": self.local_size}
         self.items = prod(self.local_size)
         self.width = gcd(config.n0, 4 if config.stages else 8)  # of a vector of columns
         self.depth = self.step.depth(config.dtype)
@@ -92,7 +94,9 @@ class DevicePlan:
         self.block_m = config.m0 * self.team[0] * config.teams[0]
         self.block_n = config.n0 * self.team[1] * config.teams[1]
         self.block_k = config.k_block or self.step_k
-        row_chunks = self.block_k * self.item_size // CHUNK_BYTES
+        self.chunk = CHUNK_BYTES // self.item_size
+        self.gathers = bool(config.stages) and not config.aligned_lhs
+        row_chunks = self.block_k // self.chunk
         self.chunks = (self.block_m * row_chunks, self.block_n * row_chunks)
         self.local_bytes = (config.stages or 0) * sum(self.chunks) * CHUNK_BYTES
 
@@ -127,41 +131,43 @@ class DevicePlan:
         kernels: dict[str, tuple[Member, ...]] = {"pack": (rhs, packed, n, k)}
         if config.add_a_offset:
             kernels["sums"] = (rhs, sums, n, k)
+        lhs = Member("lhs", f"[matrices]{lhs_form}", config.dtype, "read")
+        start = Member("lhs_start", "index of the first element of lhs")
+        m = Member("m", "rows of the output", "int32")
+        if self.gathers:
+            gathered = Member("gathered", "lhs in rows of whole chunks", config.dtype, "write")
+            kernels["gather"] = (lhs, gathered, start, m, k)
+            lhs = lhs._replace(doc="what gather wrote")
         kernels["run"] = (
-            Member("lhs", f"[matrices]{lhs_form}", config.dtype, "read"),
+            lhs,
             Member("output", "[batch][m][n]; must not overlap lhs", self.output_dtype, "write"),
-            Member("lhs_start", "index of the first element of lhs"),
+            start,
             Member("output_start", "index of the output's"),
             packed._replace(access="image" if config.export_rhs_to_cl_image else "read"),
             *([sums._replace(access="read")] if config.add_a_offset else []),
             Member("pairs", "[batch][2] matrices of lhs and rhs; NULL: in turn", "int32", "read"),
-            Member("m", "rows of the output", "int32"),
-            *(n, k, *self.epilogue.members),
+            *(m, n, k, *self.epilogue.members),
         )
         return kernels
 
     def packed_elements(self, n: int, k: int, matrices: int) -> int:
         return matrices * round_up(n, self.block_n) * round_up(k, self.block_k)
 
-    def launches(self, m: int, n: int, k: int, batch: int, matrices: int) -> dict[str, Launch]:
-        """`batch` counts the products, and `matrices` those in rhs."""
+    def gathered_elements(self, m: int, k: int, matrices: int) -> int:
+        return matrices * m * round_up(k, self.chunk) if self.gathers else 0
+
+    def launch(self, kernel: str, m: int, n: int, k: int, matrices: int) -> Launch:
+        """`matrices` counts those that the kernel writes."""
         columns, rows = ceil_div(n, self.block_n), ceil_div(m, self.block_m)
-        work = {
-            "pack": (
-                (columns * self.block_n, round_up(k, self.block_k) // self.depth, matrices),
-                PACK_GROUP,
-            ),
-            "sums": ((n, matrices), SUMS_GROUP),
-            "run": (
-                (columns * self.local_size[0], rows * self.local_size[1], batch),
-                self.local_size,
-            ),
-        }
-        return {
-            kernel: Launch(tuple(map(round_up, size, group)), group)
-            for kernel, (size, group) in work.items()
-            if kernel in self.arguments
-        }
+        words, chunks = round_up(k, self.block_k) // self.depth, ceil_div(k, self.chunk)
+        size = {
+            "pack": (columns * self.block_n, words),
+            "sums": (n, 1),
+            "gather": (m, chunks) if self.config.adj_lhs else (chunks, m),
+            "run": (columns * self.local_size[0], rows * self.local_size[1]),
+        }[kernel]
+        group = self.groups[kernel]
+        return Launch(tuple(map(round_up, (*size, matrices), group)), group)
 
     def source(self, name: str | None = None) -> DeviceSource:
         name = self.name if name is None else identifier("name", name)
@@ -178,7 +184,5 @@ class DevicePlan:
             settings=settings,
             types=CL_TYPES | {"uintp": "ulong"},
             image_width=IMAGE_WIDTH,
-            pack_group=PACK_GROUP,
-            sums_group=SUMS_GROUP,
         )
         return DeviceSource(name, text, self)

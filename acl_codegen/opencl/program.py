@@ -1,7 +1,7 @@
 """Builds a configuration's kernels and launches them."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from threading import Lock
 from typing import Any
@@ -59,6 +59,19 @@ class Kernel:
             return cl.enqueue_nd_range_kernel(self.queue, self.kernel, *self.launch, None, after)
 
 
+class GatherThenRun:
+    """Called as `run` is. First copies lhs to where its rows can be read in whole chunks."""
+
+    def __init__(self, gather: Kernel, run: Kernel, scratch: Callable[[], Any]) -> None:
+        self._gather, self._run, self._scratch = gather, run, scratch
+
+    def __call__(self, leading: Sequence[Any], after: Sequence[cl.Event] = ()) -> cl.Event:
+        lhs, output, *starts = leading
+        rows = self._scratch()
+        gathered = self._gather([lhs, rows, *starts[:1]], after)
+        return self._run([rows, output, *([np.uint64(0), starts[1]] if starts else [])], [gathered])
+
+
 def pack(
     queue: cl.CommandQueue, plan: DevicePlan, rhs: cl.Buffer, n: int, k: int, matrices: int
 ) -> Mapping[str, Any]:
@@ -76,8 +89,9 @@ def pack(
     if plan.config.add_a_offset:
         made["column_sums"] = allocate(queue.context, 4 * matrices * n)
     args = made | {"rhs": rhs, "n": n, "k": k}
-    for name, launch in plan.launches(1, n, k, 1, matrices).items():
-        if name != "run" and all(launch.global_size):
+    for name in ("pack", "sums"):
+        launch = plan.launch(name, 1, n, k, matrices)
+        if name in plan.arguments and all(launch.global_size):
             Kernel(queue, plan, name, launch, args)().wait()
     if rows:
         made["packed"] = _as_image(queue, made["packed"], rows, plan.rhs_dtype)

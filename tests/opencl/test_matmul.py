@@ -75,9 +75,11 @@ def test_shapes_follow_numpy(queue, a, b):
     assert_matches(matmul(to_device(queue, a), to_device(queue, b)).get(), a, b)
 
 
-def test_a_shared_b_with_transposed_batches():
-    a, b = floats(3, 5, 6), floats(5, 7)
-    assert_matches(matmul(a, b, adj_lhs=True), a, b, adj_lhs=True)
+@pytest.mark.parametrize("stages", [0, 2])
+def test_broadcasting_a_transposed_operand(stages):
+    for a, b in (((3, 5, 6), (5, 7)), ((2, 1, 5, 6), (3, 5, 7)), ((0, 6), (0, 7))):
+        a, b = floats(*a), floats(*b)
+        assert_matches(matmul(a, b, adj_lhs=True, stages=stages), a, b, adj_lhs=True)
 
 
 def test_views():
@@ -178,7 +180,7 @@ def test_device_arrays_stay_on_their_queue(queue):
 
 
 def test_launches_without_events_still_order_other_queues(queue, monkeypatch):
-    monkeypatch.setattr(devices, "events_are_slow", lambda device: True)
+    monkeypatch.setattr(devices, "better_without_events", lambda queue: True)
     a, b = floats(30, 20), floats(20, 20) / 4
     multiply, on_device = MatMul(b), to_device(queue, a)
     multiply(on_device).finish()
@@ -208,7 +210,8 @@ def test_more_work_groups_than_a_cuda_grid_holds():
 
 
 @pytest.mark.parametrize("start", [0, 1, 4])
-def test_slices_of_device_arrays(queue, start):
+@pytest.mark.parametrize("stages", [0, 2])
+def test_slices_of_device_arrays(queue, start, stages):
     memory = floats(200)
     on_device = to_device(queue, memory)
     spans = (
@@ -217,7 +220,7 @@ def test_slices_of_device_arrays(queue, start):
         (slice(start + 100, start + 120), (5, 4)),
     )
     a, b, out = (on_device[span].reshape(shape) for span, shape in spans)
-    assert matmul(a, b, out=out) is out
+    assert matmul(a, b, out=out, stages=stages) is out
     a, b, out = (on_device.get()[span].reshape(shape) for span, shape in spans)
     assert_matches(out, a, b)
     assert (on_device.get() != memory).sum() == out.size
@@ -307,6 +310,7 @@ def test_refusals_name_the_cause(queue):
         (lambda: matmul(a, floats(5, 4)), "inner extent"),
         (lambda: matmul(a, b, floats(3)), "bias must have shape"),
         (lambda: matmul(a, bytes_, quant=dynamic), "needs an input_scale"),
+        (lambda: matmul(a, b, residual=a), "takes no residual"),
         (lambda: matmul(a, b, m00=4), "did you mean 'm0'"),
         (lambda: matmul(a, b, out=np.broadcast_to(a, a.shape)), "read-only"),
         (lambda: matmul(a, b, out=on_device), "a must be too"),

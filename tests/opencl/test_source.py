@@ -41,6 +41,20 @@ def test_the_file_states_its_launch_sizes(tmp_path):
     }
 
 
+def test_show_and_generate(tmp_path):
+    def run(*words):
+        options = ("matmul", "--dtype", "int8", "--step", "mma", "--m0", "8", "--n0", "16")
+        command = (sys.executable, "-m", "acl_codegen", words[0], *options, *words[1:])
+        return subprocess.check_output(command, text=True)
+
+    shown = run("show")
+    run("generate", "-o", tmp_path)
+    (written,) = tmp_path.glob("*.cl")
+    for text in (shown, written.read_text()):
+        assert "run: global (64 * ceil(n / 128), 2 * ceil(m / 128), batch)" in text
+        assert "mma.sync.aligned.m16n8k32" in text
+
+
 @pytest.mark.parametrize(
     "fields",
     [
