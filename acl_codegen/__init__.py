@@ -16,6 +16,8 @@ _HOMES = {
     "GemmLowpConfig": "kernels.gemm",
     "ConvConfig": "kernels.conv",
     "PrepareBConfig": "kernels.prepare_b",
+    "DepthwiseConfig": "kernels.depthwise",
+    "SumsConfig": "kernels.sums",
     "FinalizeConfig": "kernels.finalize",
     "MatMulConfig": "opencl.config",
     "gemmlowp_matmul": "opencl.gemmlowp",
