@@ -108,6 +108,7 @@ def _one_shot(
     layer = MatMulLayer(
         _stand_in(b), bias and _stand_in(bias), activation=bounds, quant=quant, adj_rhs=adj_rhs
     )
+    layer.proved.update(layer.input_dtypes)  # each call proves its own b
     call = layer.candidates(*a, machine, packs=True)[0]
     outline = call.output_shape, np.dtype(call.output_dtype)
     if 0 in call.output_shape:

@@ -47,7 +47,7 @@ class Layer(ABC):
         self.bounds = activation_bounds(activation)
         check_layer(weights.dtype.name, columns, self.bias, quant)
         self.input_dtypes = input_dtypes(weights.dtype.name, quant)
-        self._proved: set[str] = set()
+        self.proved: set[str] = set()  # input types that cannot overflow
 
     @property
     @abstractmethod
@@ -69,8 +69,8 @@ class Layer(ABC):
         epilogue, values = output_stage(
             name, self.columns, self.bias, self.bounds, self.quant, residual
         )
-        if self.weights.dtype.name in BYTES and name not in self._proved:
+        if self.weights.dtype.name in BYTES and name not in self.proved:
             check_no_overflow(self.by_column, name, self.bias, self.quant)
-            self._proved.add(name)
+            self.proved.add(name)
         values |= {"residual_stride": self.columns} if residual else {}
         return OperatorConfig.fields_for(name, self.weights.dtype.name, epilogue), values
