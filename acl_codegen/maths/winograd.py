@@ -27,7 +27,7 @@ FLOAT_POINTS = {
 }
 # Modulo 2 these fall two to a class, so every denominator holds the factor 2 at most once. An
 # odd factor can be divided out of a wrapped sum, so only two of its 32 bits are lost in all.
-INTEGER_POINTS = "0 inf 1 -1 2 1/2"
+INTEGER_POINTS = "0 inf 1 -1 2 -1/2"
 WEIGHTS_GAIN = math.isqrt(2**15 // 255)  # along each axis, for centred weights to fit int16
 
 
