@@ -13,6 +13,8 @@ COMMANDS = {
     "targets": "list every target, and whether it runs here",
     "show": "print a kernel's source or assembly",
     "generate": "write kernels as a C library to ship",
+    "compile": "write an ONNX model as a C library to ship",
+    "run": "run an ONNX model on .npy files",
     "selftest": "check every kernel family on this machine",
     "cache": "show or clear the compiled kernels",
 }

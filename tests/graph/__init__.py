@@ -1,0 +1,3 @@
+from tests.support import require_modules
+
+require_modules("onnx", "onnxruntime")
