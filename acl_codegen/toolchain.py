@@ -144,8 +144,8 @@ def _zig_flags(flags: Iterable[str]) -> list[str]:
     for flag in flags:
         if march := re.fullmatch(r"-march=arm(v[\d.]+)-a(.*)", flag):
             features.append(f"+{march[1].replace('.', '_')}a{march[2]}")
-        elif flag.startswith("-mfpu="):
-            features.append("+neon+vfp4" if "vfpv4" in flag else "+neon")
+        elif flag == "-mfpu=neon":
+            features.append("+neon")
         else:
             others.append(flag)
     return [f"-mcpu=baseline{''.join(features)}", *others]

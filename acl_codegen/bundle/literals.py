@@ -1,7 +1,7 @@
 """Numbers, arrays and argument structs as C initialisers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,3 +53,18 @@ def initialiser(plan: Plan[Any], args: Args, pointers: Mapping[str, str]) -> dic
         elif args.get(member.name):
             values[member.name] = literal(args[member.name], member.dtype)
     return values
+
+
+class Constants:
+    """A set of constants in which equal arrays are stored once."""
+
+    def __init__(self) -> None:
+        self._by_content: dict[tuple[str, bytes], Constant] = {}
+
+    def name_of(self, values: Array, wish: str) -> str:
+        """Adds `values` under the unused name `wish`, unless they have a name already."""
+        content = values.dtype.name, values.tobytes()
+        return self._by_content.setdefault(content, Constant(wish, values.copy())).name
+
+    def __iter__(self) -> Iterator[Constant]:
+        return iter(self._by_content.values())

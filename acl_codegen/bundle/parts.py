@@ -30,9 +30,9 @@ def targeted(code: str, target: Target, optional: bool = False) -> str:
         optional=optional,
         condition=arch_condition(target),
         intrinsics="immintrin.h" if target.arch == "x86_64" else "arm_neon.h",
-        gcc=",".join(flag.removeprefix("-m") for flag in target.flags if "float-abi" not in flag),
-        # Clang takes NEON itself, and with it VFPv4, only from the command line.
-        clang=",".join(name for name in target.features if name not in ("neon", "vfpv4")),
+        gcc=",".join(flag.removeprefix("-m") for flag in target.flags),
+        # Clang takes NEON itself only from the command line.
+        clang=",".join(name for name in target.features if name != "neon"),
     )
 
 

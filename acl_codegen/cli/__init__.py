@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as from `show | head`; the flush at exit must not fail again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (Error, OSError) as error:
+    except (Error, OSError, MemoryError) as error:
         print(f"acl-codegen: error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

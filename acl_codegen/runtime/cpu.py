@@ -42,7 +42,7 @@ _X86_FEATURES = {
 _AT_HWCAP, _AT_HWCAP2 = 16, 26
 _LINUX_ARM_FEATURES = {
     "aarch64": {"neon": (_AT_HWCAP, 1), "dotprod": (_AT_HWCAP, 20), "i8mm": (_AT_HWCAP2, 13)},
-    "armv7": {"neon": (_AT_HWCAP, 12), "vfpv4": (_AT_HWCAP, 16)},
+    "armv7": {"neon": (_AT_HWCAP, 12)},
 }
 _APPLE_FEATURES = {
     "neon": "hw.optional.arm64",

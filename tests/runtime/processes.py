@@ -52,3 +52,10 @@ def wrapped_compiler(folder, before=""):
 
 def libraries_built(folder):
     return (folder / "calls").read_text().count("-shared")
+
+
+def run(*command, cwd=None):
+    """What a program prints, provided that it succeeds."""
+    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

@@ -57,7 +57,7 @@ def test_linux_on_arm(tmp_path):
     assert (found.features, found.cache_bytes) == ({"neon", "dotprod"}, {1: 64 << 10, 2: 1 << 20})
     assert "i8mm" in cpu.decode_linux_arm("aarch64", {16: 2, 26: 0x2000}.get, tmp_path).features
     cortex_a7 = {16: 0x3FB0D6}
-    assert cpu.decode_linux_arm("armv7", cortex_a7.get, tmp_path).features == {"neon", "vfpv4"}
+    assert cpu.decode_linux_arm("armv7", cortex_a7.get, tmp_path).features == {"neon"}
 
 
 def test_apple_silicon():
