@@ -16,10 +16,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--kernel-cache", metavar="DIR", help="keep compiled kernels here from one run to the next"
     )
+    parser.addoption("--exhaustive", action="store_true", help="run costly tests on every target")
 
 
 def pytest_configure(config):
     """One private kernel cache, which xdist workers and subprocesses inherit."""
+    config.addinivalue_line("markers", "costly: on the best target alone, unless --exhaustive")
     if hasattr(config, "workerinput"):
         return
     cache = config.getoption("--kernel-cache")
@@ -30,19 +32,24 @@ def pytest_configure(config):
     os.environ["ACL_CODEGEN_CACHE"] = os.path.abspath(cache)
 
 
-def pytest_generate_tests(metafunc):
-    """A test that takes `target` runs on each of this CPU's, unless it lists its own."""
-    listed = {
-        name
-        for mark in metafunc.definition.iter_markers("parametrize")
-        for name in (
-            mark.args[0].replace(",", " ").split()
-            if isinstance(mark.args[0], str)
-            else mark.args[0]
-        )
+def pytest_collection_modifyitems(config, items):
+    """Compiling takes most of the suite's time, and each target compiles its own kernels."""
+    if config.getoption("--exhaustive"):
+        return
+    others = acl.available_targets()[1:]
+    dropped = {
+        item
+        for item in items
+        if item.get_closest_marker("costly") and item.callspec.params["target"] in others
     }
-    if "target" in metafunc.fixturenames and "target" not in listed:
-        metafunc.parametrize("target", acl.available_targets())
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
+
+
+@pytest.fixture(params=acl.available_targets())
+def target(request):
+    """The name of each target that this CPU runs; `parametrize("target", ...)` overrides it."""
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,118 @@
+"""What Winograd convolution risks that direct convolution does not."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import acl_codegen as acl
+from acl_codegen import reference
+
+from .cases import FLOAT, REQUANTISED, conv_case
+
+BOUND = 3e-5
+WINOGRAD = {"algorithm": "winograd"}
+
+
+@pytest.mark.parametrize(
+    ("form", "choices"),
+    [
+        *((FLOAT, WINOGRAD | {"output_tile": (size, size)}) for size in (2, 4, 6)),
+        (REQUANTISED, WINOGRAD),
+        (FLOAT, {"algorithm": "direct"}),
+    ],
+)
+@pytest.mark.costly
+def test_every_tail_of_a_tile(form, choices, target):
+    layer = conv_case((1, 22, 15, 3), (3, 3), 13, form, choices=choices, padding="same")
+    conv = layer.build(target=target)
+    for h, w in [*product(range(1, 16), repeat=2), (22, 6)]:
+        case = replace(layer, x=layer.x[:, :h, :w].copy())
+        case.check(conv(case.x))
+
+
+@pytest.mark.parametrize("kernel", [(3, 3), (5, 5), (7, 7), (1, 3), (1, 5), (1, 7), (7, 1)])
+@pytest.mark.costly
+def test_the_error_bound_holds_for_the_tiles_that_are_chosen(kernel, target):
+    for size, cin, cout in ((7, 1024, 32), (24, 1024, 16), (48, 64, 64)):
+        case = conv_case((1, size, size, cin), kernel, cout, choices=WINOGRAD, padding="same")
+        conv = case.build(target=target)
+        error = reference.relative_error(conv(case.x), case.expected())
+        assert error <= BOUND, conv.explain(case.x.shape)
+
+
+@pytest.mark.parametrize("tile", [(2, 2), (4, 4), (6, 6)])
+@pytest.mark.costly
+def test_the_error_bound_holds_at_1024_channels(tile, target):
+    choices = WINOGRAD | {"output_tile": tile}
+    case = conv_case((1, 24, 24, 1024), (3, 3), 32, choices=choices, padding="same")
+    assert reference.relative_error(case.one_shot(target=target), case.expected()) <= BOUND
+
+
+def test_small_differences_of_large_inputs(target):
+    """The error follows the size of the products, however much of them cancels."""
+    case = conv_case((1, 26, 26, 64), (3, 3), 32, choices=WINOGRAD)
+    case = replace(case, x=case.x + 1000, weights=case.weights - case.weights.mean(axis=(0, 1)))
+    error = np.abs(case.one_shot(target=target) - case.expected()).max()
+    assert error <= BOUND * 1000 * np.sqrt((case.weights**2).sum(axis=(0, 1, 2))).max() * 4
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "winograd"])
+@pytest.mark.parametrize("channels", [13, 61])
+def test_one_infinity_reaches_nine_outputs(algorithm, channels, target):
+    x = np.zeros((1, 12, 12, channels), np.float32)
+    x[0, 5, 5, -1] = np.inf
+    weights = np.ones((3, 3, channels, channels), np.float32)
+    expected = np.zeros_like(x)
+    expected[0, 4:7, 4:7] = np.inf
+    y = acl.conv2d(x, weights, padding=1, algorithm=algorithm, target=target)
+    assert_array_equal(y, expected)
+
+
+@pytest.mark.parametrize("form", [FLOAT, replace(FLOAT, activation="relu6", residual=True)])
+@pytest.mark.parametrize("extreme", [np.nan, np.inf, -np.inf, 2e38])
+@pytest.mark.parametrize("tensor", ["x", "weights", "bias"])
+@pytest.mark.costly
+def test_extreme_values_give_what_direct_convolution_gives(tensor, extreme, form, target):
+    case = conv_case((2, 30, 29, 64), (3, 3), 61, form)
+    getattr(case, tensor).flat[[-1, 11] if tensor == "bias" else [4321, -1]] = extreme
+    direct = case.one_shot(algorithm="direct", target=target)
+    assert "winograd" in case.build(target=target).explain(case.x.shape).lower()
+    np.testing.assert_allclose(case.one_shot(target=target, threads=2), direct, 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize("channels", [16, 57, 58, 114, 115, 116, 229, 230, 231, 600])
+@pytest.mark.parametrize("weight", [127, -128])
+def test_8_bit_results_are_exact_around_the_bound(channels, weight, target):
+    """The largest sums that these weights allow pass 2**24, 2**25 and 2**26 in this range."""
+    rng = np.random.default_rng(channels)
+    x = np.zeros((3, 14, 14, channels), np.uint8)
+    x[1], x[2] = 255, 255 * rng.integers(0, 2, (14, 14, 1))
+    weights = np.full((3, 3, channels, 48), weight, np.int8)
+    weights[..., 1:] = np.where(rng.integers(0, 2, (3, 3, 1, 47)), 127, -128)
+    expected = reference.conv2d(x, weights, padding=1)
+    assert_array_equal(acl.conv2d(x, weights, padding=1, target=target), expected)
+    try:
+        forced = acl.conv2d(x, weights, padding=1, target=target, **WINOGRAD)
+    except acl.Error:
+        assert channels > 115, "refused inside the bound"
+    else:
+        assert_array_equal(forced, expected)
+
+
+@pytest.mark.parametrize("dtypes", [("uint8", "int8"), ("int8", "int8"), ("uint8", "uint8")])
+@pytest.mark.costly
+def test_8_bit_transforms_hold_their_largest_values(dtypes, target):
+    """A transformed value peaks where the extremes follow the signs of two matrix rows."""
+
+    def sign_patterns(size, dtype):
+        signs = np.array(list(product((-1, 1), repeat=size)))
+        outer = (signs[:, None, :, None] * signs[None, :, None, :]).reshape(-1, size, size)
+        return np.where(outer > 0, np.iinfo(dtype).max, np.iinfo(dtype).min).astype(dtype)
+
+    x = sign_patterns(6, dtypes[0])[..., None]
+    weights = sign_patterns(3, dtypes[1]).transpose(1, 2, 0)[:, :, None]
+    y = acl.conv2d(x, weights, output_tile=(4, 4), target=target)
+    assert_array_equal(y, reference.conv2d(x, weights))
