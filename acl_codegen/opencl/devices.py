@@ -1,8 +1,10 @@
 """Finds OpenCL devices and moves arrays to them. The only place that imports pyopencl."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from threading import Lock
 from typing import Any
 
 from ..checks import integer
@@ -14,7 +16,7 @@ try:
     import pyopencl as cl
     from pyopencl.array import Array as DeviceArray
     from pyopencl.array import empty_like
-    from pyopencl.tools import ImmediateAllocator, MemoryPool
+    from pyopencl.tools import DeferredAllocator, MemoryPool
 except ImportError as error:
     raise DeviceError(
         f"target 'opencl' needs pyopencl: pip install 'acl_codegen[opencl]' ({error})"
@@ -23,6 +25,7 @@ except ImportError as error:
 __all__ = ["DeviceArray", "cl", "empty_like"]
 NVIDIA = "cl_nv_device_attribute_query"
 NVIDIA_CAPABILITIES = (61, 80)  # that bring an instruction which some step uses
+_WARNINGS_LOCK = Lock()  # the filters belong to the whole process
 
 
 def _devices() -> list[cl.Device]:
@@ -103,6 +106,12 @@ def device_errors() -> Iterator[None]:
         raise explained(error) from error
 
 
+@contextmanager
+def ignoring(category: type[Warning]) -> Iterator[None]:
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=category):
+        yield
+
+
 def check_fits(device: cl.Device, **sizes: int) -> None:
     """Refuses buffers, in bytes by name, that the device could never hold."""
     needs = [(name, size, device.max_mem_alloc_size) for name, size in sizes.items()]
@@ -130,13 +139,14 @@ def _in_order(queue: cl.CommandQueue) -> bool:
     return not queue.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 
 
-def allocator(queue: cl.CommandQueue) -> Any:
-    """A driver takes longer to allocate a result than to compute it, so freed ones are reused.
-
-    That is safe only where the next writer must wait for the last reader.
-    """
-    immediate = ImmediateAllocator(queue)
-    return MemoryPool(immediate) if _in_order(queue) else immediate
+def memory_pool(queue: cl.CommandQueue) -> MemoryPool:
+    """A driver takes longer to allocate a result than to compute it, so freed ones are reused."""
+    # pyopencl would prefer ImmediateAllocator, which crashes NVIDIA's driver behind a user event.
+    with ignoring(UserWarning):
+        pool = MemoryPool(DeferredAllocator(queue.context))
+    if not _in_order(queue):  # a buffer's next writer would not wait for its last reader
+        pool.stop_holding()
+    return pool
 
 
 def better_without_events(queue: cl.CommandQueue) -> bool:

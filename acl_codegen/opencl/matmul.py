@@ -11,8 +11,7 @@ import numpy as np
 from ..arrays import empty, is_dense, writable_array
 from ..checks import dtype_name, flag, integer, one_of
 from ..epilogue import BYTES
-from ..errors import ArgumentError, DtypeError
-from ..kernels.base import Array
+from ..errors import ArgumentError, DtypeError, OutOfMemoryError
 from ..maths.ranges import may_overflow
 from ..planner.output_stage import (
     activation_bounds,
@@ -87,18 +86,22 @@ class DeviceMatMul:
 
         self._lock = Lock()
         self._calls: dict[object, Call] = {}
-        self._allocators: dict[cl.CommandQueue, Any] = {}
+        self._pools: dict[cl.CommandQueue, Any] = {}
         self._never_overflows: set[str] = set()
 
     def __call__(self, a: Any, out: Any = None, *, residual: None = None) -> Any:
         if residual is not None:
             raise ArgumentError("on OpenCL, a product takes no residual")
+        multiply = self._on_device if isinstance(a, DeviceArray) else self._on_host
         try:
-            if isinstance(a, DeviceArray):
-                return self._on_device(a, out)
-            return self._on_host(operand("a", a, self._input_dtypes), out)
+            return multiply(a, out)
+        except (cl.MemoryError, OutOfMemoryError):
+            for pool in list(self._pools.values()):
+                pool.free_held()
         except cl.Error as error:
             raise devices.explained(error) from error
+        with device_errors():
+            return multiply(a, out)
 
     def explain(self, shape: Sequence[int], dtype: Any = None) -> str:
         """The device, the block sizes and the launch sizes for an `a` of this shape, and why."""
@@ -136,7 +139,8 @@ class DeviceMatMul:
             out.events[:] = [call.kernel(leading, a.events + out.events)]
         return out
 
-    def _on_host(self, a: Array, out: Any) -> Any:
+    def _on_host(self, a: Any, out: Any) -> Any:
+        a = operand("a", a, self._input_dtypes)
         key, queue = (a.shape, a.dtype), self._queue
         call = self._calls.get(key) or self._prepare(key, queue, a, aligned=True)
         shape, dtype = call.model.shape, call.model.dtype.name
@@ -208,8 +212,8 @@ class DeviceMatMul:
         }
         work = Work(m, weights.n, weights.k, batch, aligned)
         configs = schedules(operation, self._options, devices.hardware(queue.device), work)
-        allocator = self._allocators.setdefault(queue, devices.allocator(queue))
-        return Job(queue, weights, product, work, configs, args, allocator)
+        pool = self._pools.get(queue) or self._pools.setdefault(queue, devices.memory_pool(queue))
+        return Job(queue, weights, product, work, configs, args, pool)
 
     def _check_overflow(self, dtype: str) -> None:
         unchecked = dtype in BYTES and dtype not in self._never_overflows

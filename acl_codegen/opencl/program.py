@@ -1,6 +1,5 @@
 """Builds a configuration's kernels and launches them."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from threading import Lock
@@ -12,7 +11,7 @@ from ..errors import ArgumentError
 from ..kernels.base import Args
 from ..maths.integers import ceil_div
 from .config import MatMulConfig
-from .devices import allocate, cl, hardware, upload
+from .devices import allocate, cl, hardware, ignoring, upload
 from .plan import IMAGE_WIDTH, DevicePlan, Launch
 
 NAME = "matmul"
@@ -24,7 +23,7 @@ def build(context: cl.Context, device: cl.Device, config: MatMulConfig) -> cl.Pr
     """Between processes the driver keeps the binary, or pyopencl does where it will not."""
     program = cl.Program(context, str(config.opencl_source(NAME)))
     # Drivers remark on their own headers and attributes, which users can do nothing about.
-    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):
+    with ignoring(cl.CompilerWarning):
         program.build(["-w"], [device])
     return program
 

@@ -300,6 +300,24 @@ def test_too_little_memory():
         assert isinstance(caught.value, acl.Error)
 
 
+def test_a_full_device_is_tried_once_more(queue, monkeypatch):
+    a, b = floats(3, 4), floats(4, 5)
+    multiply, on_device, out = MatMul(b), to_device(queue, a), to_device(queue, floats(3, 5))
+    multiply(on_device, out)
+    enqueue, failures = cl.enqueue_nd_range_kernel, 3
+
+    def crowded(*arguments):
+        nonlocal failures
+        if (failures := failures - 1) >= 0:
+            raise cl.MemoryError("MEM_OBJECT_ALLOCATION_FAILURE")
+        return enqueue(*arguments)
+
+    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", crowded)
+    with pytest.raises(acl.Error, match="too little free memory"):
+        multiply(on_device, out)
+    assert_matches(multiply(on_device, to_device(queue, floats(3, 5))).get(), a, b)
+
+
 def test_refusals_name_the_cause(queue):
     a, b = floats(4, 4), floats(4, 4)
     on_device, elsewhere = to_device(queue, a), to_device(devices.queue_for(None), a)
