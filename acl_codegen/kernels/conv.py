@@ -93,7 +93,7 @@ class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
     def pack(self, weights: Array, args: Args) -> Array:
         held, groups = self._held(weights), args["groups"]
         height, width, channels, filters = held.shape
-        taps = width if args["dilation_x"] == 1 else 1
+        taps = width if args["dilation_x"] == groups == 1 else 1
         runs = held.reshape(height * width // taps, taps * channels, groups, filters // groups)
         panels = self.tile.panels.pack(runs.transpose(2, 0, 1, 3))  # [group][run][panel]...
         sums = [held.sum(axis=(0, 1, 2), dtype=np.int32)] if self.packs_sums else []

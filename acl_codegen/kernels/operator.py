@@ -23,7 +23,6 @@ from .tile import Tile
 SHORT_NAMES = {"float32": "f32", "int32": "s32", "uint8": "u8", "int8": "s8"}
 BLOCK_MEMBERS = (
     Member("column_block", "output columns in a work item; 0: default"),
-    Member("column_group", "of those, kept in cache at once; 0: default"),
     Member("depth_block", "depth of one pass; 0: default"),
 )
 
@@ -184,6 +183,8 @@ def _epilogue_values(epilogue: Epilogue, shape: tuple[int, ...], given: Args) ->
 class TiledPlan(OperatorPlan[C]):
     """A kernel built on the register tile."""
 
+    finishes_tiles = False  # runs the output stages straight from the tile's registers
+
     @cached_property
     def tile(self) -> Tile:
         return Tile.of(self.config.step(self.target), self.target, self.config.vectors)
@@ -203,6 +204,8 @@ class TiledPlan(OperatorPlan[C]):
 
 class SweepingPlan(TiledPlan[C]):
     """GEMM and direct convolution, which stage their input and sweep blocks of the output."""
+
+    finishes_tiles = True
 
     @property
     def staged_dtype(self) -> str:

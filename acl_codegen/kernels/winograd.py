@@ -115,7 +115,8 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
     @property
     def members(self) -> tuple[Member, ...]:
         tiles = Member("tile_block", "tiles in a work item; 0: default")
-        return self._members(*IMAGE_MEMBERS, FILTERS, tiles, *BLOCK_MEMBERS)
+        group = Member("column_group", "filters whose sums scratch holds; 0: default")
+        return self._members(*IMAGE_MEMBERS, FILTERS, tiles, *BLOCK_MEMBERS, group)
 
     @property
     def vocabulary(self) -> tuple[str, ...]:

@@ -20,9 +20,9 @@ FLOAT_POINTS = {
     2: "0 inf",
     3: "1 -1 inf",
     4: "0 1 -1 inf",
-    5: "0 5/8 -5/8 3/2 inf",
+    5: "3/8 -3/8 5/4 -5/4 inf",
     6: "0 5/8 -5/8 3/2 -3/2 inf",
-    7: "0 1/2 -1/2 1 -1 2 inf",
+    7: "5/16 -5/16 7/8 -7/8 13/8 -13/8 inf",
     8: "0 1/2 -1/2 1 -1 2 -2 inf",
 }
 # Modulo 2 these fall two to a class, so every denominator holds the factor 2 at most once. An

@@ -1,6 +1,7 @@
 """Blocking for the kernels that sweep blocks of the output: GEMM and direct convolution."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 from ..geometry import Geometry
@@ -13,6 +14,8 @@ from ..targets import Machine
 from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_threads
 
 LARGEST_STAGED = 8 << 20  # bytes of input that a work item may copy
+CYCLES_A_PANEL = 60
+CYCLES_A_BLOCK = 400
 
 
 class Rows(NamedTuple):
@@ -48,32 +51,25 @@ def _schedules(
     weights = depth * round_up(columns, tile.nr) * rhs
     limits = {columns, ceil_div(columns, threads), ceil_div(columns, 4 * threads), 512, 128}
     widths = {even_block(columns, min(limit, 4096), tile.nr) for limit in limits}
-    for cut in cuts:
-        for width in sorted(widths, reverse=True):
-            parts = ceil_div(max(columns, 1), width)
-            items = cut.count * parts
-            panel = depth_block * tile.nr * rhs
-            in_l2 = caches.l2 // 2 // panel * tile.nr
-            # With B in L2 the output is written row by row; else B is fetched a panel ahead.
-            group = width if weights <= caches.l2 // 2 else min(tile.nr, width, max(in_l2, tile.nr))
-            block = cut.read * lhs / passes
-            sums = cut.size * width * 4 * (passes > 1)
-            near = block + sums + 2 * panel * (group // tile.nr)
-            compute = multiplying(tile, cut.size, width, depth, passes) + cut.size * width / lanes
-            memory = (
-                streaming(weights / parts, weights + near, caches)
-                + streaming(cut.read * lhs * ceil_div(width, group), near, caches)
-                + streaming(2 * sums * (passes - 1), near, caches)
-            )
-            own = depth * width * rhs
-            packing = 1.5 * streaming(2 * own, 2 * own, caches) if packs else 0
-            staging = streaming(2 * cut.staged * lhs, 2 * cut.staged * lhs, caches) + 300
-            stagings = cut.count if cut.count >= 4 * threads or threads == 1 else items
-            total = items * (overlapped(compute, memory) + packing) + stagings * staging
-            blocking = {"column_block": width, "column_group": group, "depth_block": depth_block}
-            yield Schedule(
-                shared(total, items, threads), cut.blocking | blocking, multiply_adds, threads
-            )
+    for cut, width in product(cuts, sorted(widths, reverse=True)):
+        parts, panels = ceil_div(max(columns, 1), width), width // tile.nr
+        items = cut.count * parts
+        written = cut.size * width * 4
+        # What a pass comes back to: its part of A, two panels, and the sums or the output.
+        near = cut.read * lhs / passes + 2 * depth_block * tile.nr * rhs + written
+        compute = multiplying(tile, cut.size, width, depth, passes) + written / 4 / lanes
+        memory = streaming(weights / parts, weights + near, caches)
+        memory += streaming(cut.read * lhs * panels + 2 * written * passes, near, caches)
+        own = depth * width * rhs
+        packing = 1.5 * streaming(2 * own, 2 * own, caches) if packs else 0
+        total = items * (overlapped(compute, memory) + packing + panels * passes * CYCLES_A_PANEL)
+        # A thread that takes neighbouring items stages their input once.
+        stagings = cut.count if cut.count >= 4 * threads or threads == 1 else items
+        total += stagings * (
+            streaming(2 * cut.staged * lhs, 2 * cut.staged * lhs, caches) + CYCLES_A_BLOCK
+        )
+        blocking = cut.blocking | {"column_block": width, "depth_block": depth_block}
+        yield Schedule(shared(total, items, threads), blocking, multiply_adds, threads)
 
 
 def gemm_schedules(
@@ -120,16 +116,15 @@ def _pixel_cut(g: Geometry, pixels: int, tile_rows: int) -> Rows:
         images
         * _patch_extent(height, g.kernel_height, g.stride_y, g.dilation_y)
         * _patch_extent(width, g.kernel_width, g.stride_x, g.dilation_x)
-        * (g.channels // g.groups)
+        * g.channels
     )
     blocking = {"image_block": images, "height_block": height, "width_block": width}
-    return Rows(blocking, ceil_div(g.pixels, max(count, 1)), count * g.groups, patch, patch)
+    return Rows(blocking, ceil_div(g.pixels, max(count, 1)), count, patch, patch // g.groups)
 
 
 def direct_schedules(plan: ConvPlan, g: Geometry, machine: Machine) -> list[Schedule]:
     cuts = [_pixel_cut(g, pixels, plan.tile.mr) for pixels in (1, *_tile_counts(plan))]
     cuts = [cut for cut in cuts[1:] if 4 * cut.staged <= LARGEST_STAGED] or cuts[:1]
     distinct = {tuple(cut.blocking.values()): cut for cut in cuts}.values()
-    return list(
-        _schedules(plan, distinct, g.pixels * g.groups, g.filters // g.groups, g.depth, machine)
-    )
+    columns = g.groups * round_up(g.filters // g.groups, plan.tile.nr)
+    return list(_schedules(plan, distinct, g.pixels, columns, g.depth, machine))

@@ -155,6 +155,8 @@ INLINE void vb_store(void *p, vb v) { vst1q_u8((uint8_t *)p, v); }
 
 INLINE vb vb_flip_sign(vb v) { return veorq_u8(v, vdupq_n_u8(0x80)); }
 
+INLINE vb vb_max(vb a, vb b) { return vmaxq_u8(a, b); }
+
 /* Alternates the `size`-byte elements of a and b. */
 INLINE void vb_zip(vb *pair, vb a, vb b, size_t size)
 {

@@ -120,6 +120,8 @@ INLINE void vb_store(void *p, vb v) { memcpy(p, v.at, sizeof v); }
 
 INLINE vb vb_flip_sign(vb v) { LANEWISE(vb, 16, v.at[i] ^ 0x80); }
 
+INLINE vb vb_max(vb a, vb b) { LANEWISE(vb, 16, a.at[i] > b.at[i] ? a.at[i] : b.at[i]); }
+
 /* Alternates the `size`-byte elements of a and b. */
 INLINE void vb_zip(vb *pair, vb a, vb b, size_t size)
 {

@@ -8,6 +8,8 @@ INLINE void vb_store(void *p, vb v) { _mm_storeu_si128((__m128i *)p, v); }
 
 INLINE vb vb_flip_sign(vb v) { return _mm_xor_si128(v, _mm_set1_epi8(-128)); }
 
+INLINE vb vb_max(vb a, vb b) { return _mm_max_epu8(a, b); }
+
 /* Alternates the `size`-byte elements of a and b. */
 INLINE void vb_zip(vb *pair, vb a, vb b, size_t size)
 {
