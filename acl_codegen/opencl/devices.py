@@ -91,11 +91,10 @@ def hardware(device: cl.Device) -> Hardware:
     )
 
 
-def explained(error: cl.Error) -> Exception:
-    """The error of ours that stands for one of pyopencl's."""
-    if isinstance(error, cl.MemoryError):
-        return OutOfMemoryError(f"the OpenCL device has too little free memory: {error}")
-    return DeviceError(f"OpenCL failed: {error}")
+def failure(detail: object, out_of_memory: bool = False) -> Exception:
+    if out_of_memory:
+        return OutOfMemoryError(f"the OpenCL device has too little free memory: {detail}")
+    return DeviceError(f"OpenCL failed: {detail}")
 
 
 @contextmanager
@@ -103,7 +102,7 @@ def device_errors() -> Iterator[None]:
     try:
         yield
     except cl.Error as error:
-        raise explained(error) from error
+        raise failure(error, isinstance(error, cl.MemoryError)) from error
 
 
 @contextmanager

@@ -8,9 +8,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import DeviceError, Error, OutOfMemoryError
 from ..runtime.foreign import Library, ffi
-from .devices import DeviceArray, cl
+from .devices import DeviceArray, cl, failure
 from .program import Kernel
 
 
@@ -64,7 +63,6 @@ class EventlessKernel:
                 status = self._enqueue(len(events), [event.int_ptr for event in events], ffi.NULL)
                 self._awaited = [] if status else events.copy()
         if status:
-            short = status == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
-            kind: type[Error] = OutOfMemoryError if short else DeviceError
-            raise kind(f"OpenCL failed to launch a kernel, with status {status}")
+            out_of_memory = status == cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE
+            raise failure(f"a launch gave status {status}", out_of_memory)
         return out

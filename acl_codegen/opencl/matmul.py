@@ -99,7 +99,7 @@ class DeviceMatMul:
             for pool in list(self._pools.values()):
                 pool.free_held()
         except cl.Error as error:
-            raise devices.explained(error) from error
+            raise devices.failure(error) from error
         with device_errors():
             return multiply(a, out)
 
