@@ -6,6 +6,7 @@ lacks, are compiled against emulated/immintrin.h. A target that this CPU has run
 
 import atexit
 import itertools
+import re
 import struct
 import subprocess
 import tempfile
@@ -17,6 +18,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
 import acl_codegen as acl
+from acl_codegen.graph.executable import Executable
 from acl_codegen.render import render
 from acl_codegen.targets import AVX2
 from acl_codegen.toolchain import Compiler, find_compiler, host_arch
@@ -40,6 +42,7 @@ ARM_CPUS = {
 _folder = tempfile.TemporaryDirectory(prefix="acl-codegen-targets-")
 atexit.register(_folder.cleanup)
 _serial = itertools.count()
+_render = cache(render)
 
 
 def gcc(arch):
@@ -56,13 +59,24 @@ def build(compiler, text, flags):
 
 
 @cache
+def _precompiled(compiler, intrinsics, flags):
+    """Reading the intrinsics' header would take a third of each compile."""
+    header = Path(_folder.name, f"header{next(_serial)}.h")
+    header.write_text(f"#include <{intrinsics}>\n")
+    compiler.run([*flags, str(header), "-o", f"{header}.gch"])
+    return "-include", str(header)
+
+
+@cache
 def _library(target, text, compiler):
-    flags = target.flags
+    flags = (*target.flags, "-fPIC")
     if target.arch == "x86_64" and target.name not in (*NATIVE, "avx2"):
-        # Optimising the emulation would take longer than running it.
-        flags = (*AVX2.flags, "-Og", "-isystem", str(HERE / "emulated"))
-        text = text.replace("_mm512_", "wide_")
-    return build(compiler, text, (*flags, "-fPIC", "-shared", "-pipe"))
+        # Fully optimising the emulation would take longer than running it.
+        flags = (*AVX2.flags, "-fPIC", "-O1", "-isystem", str(HERE / "emulated"))
+        text = text.replace("_mm512_", "wide_").replace("GCC unroll 32", "GCC unroll 1")
+    if intrinsics := re.search(r"#include <(immintrin.h|arm_neon.h)>", text):
+        flags += _precompiled(compiler, intrinsics[1], flags)
+    return build(compiler, text, (*flags, "-shared", "-pipe"))
 
 
 @cache
@@ -108,7 +122,7 @@ class ForeignKernel:
 
     def __init__(self, plan, threads=None, text=None, compiler=None):
         self.plan, self.config, self.threads = plan, plan.config, threads or 1
-        self.source = text or render(plan)
+        self.source = text or _render(plan)
         self._path = _library(plan.target, str(self.source), compiler or gcc(plan.target.arch))
         bits = 32 if plan.target.arch == "armv7" else 64
         self._dtypes = {"uintp": f"uint{bits}", "intp": f"int{bits}"}
@@ -122,6 +136,9 @@ class ForeignKernel:
     def run(self, task, args):
         scratch = "scratch_size" if "scratch" in self.plan.sizes else ""
         self._request(f"{task}_items", scratch, task, args)
+
+    def bind(self, task, args, threads, late=("input", "output")):
+        return lambda *arrays: self.run(task, {**args, **dict(zip(late, arrays, strict=True))})
 
     def __call__(self, *arguments, **keywords):
         return self.plan.invoke(self.run, *arguments, **keywords)
@@ -158,3 +175,28 @@ class ForeignKernel:
         for span in written:
             span[:] = np.frombuffer(process.stdout.read(span.size), np.uint8)
         return int.from_bytes(answer, "little")
+
+
+class ForeignNetwork:
+    """Stands in for the graph's Executable. Each tensor has a buffer of its own."""
+
+    new_outputs = Executable.new_outputs
+
+    def __init__(self, program):
+        self.program = program
+
+    def run(self, tensors):
+        memory = {}
+        for step in self.program.steps:
+            plan, args = step.call.plan, dict(step.call.args)
+            for member, view in step.tensors.items():
+                buffer = view.buffer
+                held = buffer.data if buffer.port is None else tensors[buffer.port]
+                if held is None:
+                    held = memory.setdefault(buffer, np.zeros(buffer.nbytes, np.uint8))
+                flat = held.reshape(-1).view(view.dtype)
+                strides = [stride * view.itemsize for stride in view.strides]
+                args[member] = as_strided(flat[view.offset :], view.shape, strides)
+            if step.weights is not None:
+                args["packed"] = plan.pack(step.weights, args)
+            ForeignKernel(plan).run("run", args)

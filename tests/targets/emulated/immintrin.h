@@ -1,5 +1,6 @@
 /* The AVX-512 and VNNI intrinsics that the vocabulary uses, for a CPU that has only AVX2.
  * Wherever AVX2 has the same instruction, it does the work on each half. */
+#pragma once
 #include_next <immintrin.h>
 #include <stdint.h>
 #include <string.h>

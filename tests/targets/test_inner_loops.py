@@ -1,0 +1,66 @@
+"""What GCC and clang make of the register tile, with each target's real instructions."""
+
+import shutil
+
+import pytest
+
+from acl_codegen.targets import TARGETS
+from benchmarks.inner_loops import COMPILERS, STEPS, compiled_loop, compiler_for, main_loop
+from benchmarks.mca import CORES, MCA, share_of_peak
+from tests.support import require, require_program
+
+from .runner import WARNINGS
+from .test_vocabulary import words_source
+
+LOOPS = [(name, kind) for name in STEPS for kind in STEPS[name]]
+
+
+def require_compiler(name, target):
+    compiler = compiler_for(name, target.arch)
+    require(shutil.which(compiler.command[0]), f"{name} for {target.arch}")
+    require(shutil.which(compiler_for("gcc", target.arch).command[0]), f"{target.arch} headers")
+    return compiler
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(("name", "kind"), LOOPS)
+def test_the_main_loop_keeps_its_sums_in_place(name, kind, compiler):
+    target = TARGETS[name]
+    require_compiler(compiler, target)
+    step, loop = getattr(target, kind), compiled_loop(target, kind, compiler)
+    rows, vectors = step.tiles[0]
+    assert len(loop.multiplies) == rows * vectors * step.unroll
+    assert loop.spills == loop.copies == []
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(("name", "kind"), [x for x in LOOPS if TARGETS[x[0]].arch == "aarch64"])
+def test_the_modelled_neoverse_cores_reach_their_peak(name, kind, compiler):
+    require_program(MCA)
+    require_compiler(compiler, TARGETS[name])
+    loop = compiled_loop(TARGETS[name], kind, compiler)
+    cores = [core for core in CORES[name] if core.startswith("neoverse")]
+    assert min(share_of_peak(loop, "aarch64", core) for core in cores) >= 0.9
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("name", ["neon", "neon-armv7", "avx512"])
+def test_every_word_compiles_without_warnings(name, compiler):
+    target = TARGETS[name]
+    flags = (*target.flags, *WARNINGS, "-Wno-unused-function")
+    assert require_compiler(compiler, target).rejects(words_source(target), flags) is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        ["fmla v0.4s, v1.4s, v2.s[0]", "stp q0, q1, [sp, 32]", "mov v3.16b, v0.16b", "b.ne .L2"],
+        ["vmla.f32 q0, q1, d4[0]", "vstr d0, [sp, #8]", "vmov q3, q0 @ v4sf", "bls .L2"],
+        ["{vex} vpdpbusd %ymm0, %ymm1, %ymm2", "vmovdqa %ymm2, -64(%rsp) # Spill",
+         "vmovdqa64 %zmm1, %zmm20", "jne .L2"],
+    ],
+)  # fmt: skip
+def test_waste_is_recognised(body):
+    loop = main_loop("\n".join([".L1:", "nop", ".L2:", *body, "jmp .L1"]))
+    assert len(loop.instructions) == 4
+    assert len(loop.multiplies) == len(loop.spills) == len(loop.copies) == 1
