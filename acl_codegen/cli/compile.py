@@ -5,8 +5,10 @@ from pathlib import Path
 
 from ..checks import integer
 from ..graph.bundle import write_bundle
-from ..graph.compiler import compile_model, fix_shapes, fixed_shapes
+from ..graph.compiler import compile_model
 from ..graph.model import read_model
+from ..graph.ports import fix_shapes, fixed_shapes
+from ..graph.stored import read_source
 from ..render import identifier
 from ..runtime.host import MAX_THREADS
 from ..targets import TARGETS, Machine
@@ -44,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
     identifier("--prefix", options.prefix)
     target = TARGETS[options.target]
     machine = Machine(target, target.caches, integer("--threads", options.threads, 1, MAX_THREADS))
-    model = read_model(options.model)
+    model = read_model(*read_source(options.model))
     first = next((port.name for port in model.inputs), "")
     ports = fix_shapes(model.inputs, {name or first: extents for name, extents in options.shape})
     program = compile_model(model, fixed_shapes(ports, "fix it with --shape"), machine)

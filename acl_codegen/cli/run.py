@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ArgumentError
-from ..graph.model import blaming
+from ..graph.blame import blaming
 from ..graph.network import load_onnx
 from ..targets import TARGETS
 

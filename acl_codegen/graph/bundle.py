@@ -20,7 +20,7 @@ from .weights import WeightsLayout
 def _packed(step: Step) -> Array | None:
     if step.weights is None:
         return None
-    return cast(PackingPlan[Any], step.call.plan).pack(step.weights, step.call.args)
+    return cast(PackingPlan[Any], step.call.plan).pack(step.weights.values(), step.call.args)
 
 
 def _layout(program: Program, matrices: Sequence[Array | None]) -> WeightsLayout:
@@ -36,7 +36,7 @@ def write_bundle(
     matrices = [_packed(step) for step in program.steps]
     packed = stored = _layout(program, matrices)
     if pack_at_startup:
-        matrices = [step.weights for step in program.steps]
+        matrices = [step.weights and step.weights.values() for step in program.steps]
         stored = _layout(program, matrices)
     driver = Driver(program, prefix, packed, stored if pack_at_startup else None)
     weights = np.zeros(stored.nbytes, np.uint8)

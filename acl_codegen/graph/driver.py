@@ -14,7 +14,7 @@ from ..render import render_template
 from ..runtime.library import fingerprint
 from ..signature import C_TYPES
 from .lowering import Program
-from .model import Port
+from .ports import Port
 from .weights import TAG_BYTES, WeightsLayout
 
 

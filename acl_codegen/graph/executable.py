@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..arrays import empty
 from ..kernels.base import Array, Plan
+from ..ops.buffers import dense, new_array
 from ..render import render, render_template
 from ..runtime.foreign import ffi
 from ..runtime.jit import load
@@ -77,7 +77,7 @@ class Executable:
             if step.weights is not None:
                 args = {
                     **step.call.args,
-                    "weights": np.ascontiguousarray(step.weights),
+                    "weights": dense(step.weights.values(), program.machine),
                     "packed": block[offset:],
                 }
                 load(step.call.plan).bind("pack", args, self.threads, late=())()
@@ -103,7 +103,7 @@ class Executable:
         self._idle.append(state)
 
     def new_outputs(self) -> list[Array]:
-        return [empty(port.extents, port.dtype) for port in self.program.outputs]
+        return [new_array(port.extents, np.dtype(port.dtype)) for port in self.program.outputs]
 
     def run(self, tensors: Sequence[Array]) -> None:
         """Takes the inputs and then the outputs, dense and already checked."""

@@ -7,12 +7,14 @@ import numpy as np
 import onnx
 
 from ..errors import ArgumentError
+from .blame import blaming
 from .build import constant
 from .ir import DTYPES, Constant, Graph, Input, Node, Shape
 from .limits import MAX_COMPUTED, MAX_NODES, MAX_RANK, check_limit, check_shape
-from .model import Model, Port, blaming, describe, opsets
+from .model import Model, describe, opsets
 from .operators import OPERATORS
 from .operators.site import Site, Unsupported, attributes
+from .ports import Port
 
 # What exporters use to compute shapes and weights. The time of each is linear in its result.
 FOLDABLE = {

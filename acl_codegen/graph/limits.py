@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..checks import MAX_EXTENT
 from ..errors import ArgumentError
 
+MAX_FILE_BYTES = 2**31 - 1  # with external data; protobuf's own limit
 MAX_NODES = 20_000
 MAX_RANK = 8
 MAX_ELEMENTS = MAX_EXTENT  # in any one tensor

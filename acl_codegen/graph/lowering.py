@@ -12,9 +12,10 @@ from ..errors import ArgumentError
 from ..targets import Machine
 from . import ir
 from .arena import Arena, plan_arena
+from .blame import blaming
 from .ir import DTYPES, Graph, Node
-from .model import Port, blaming
 from .placement import find_homes, parts_of, usual_order
+from .ports import Port
 from .steps import (
     Step,
     chain_step,

@@ -1,54 +1,27 @@
 """Reads and checks an ONNX file, and keeps it as a small skeleton beside its weights."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
 
-from ..errors import ArgumentError, DtypeError, Error, OutOfMemoryError
+import numpy as np
+
+from ..errors import ArgumentError, Error
 from ..kernels.base import Array
-from .limits import MAX_NODES, check_limit, check_shape
+from .blame import blaming
+from .ir import DTYPES
+from .limits import MAX_FILE_BYTES, MAX_NODES, check_limit, check_shape
+from .ports import Port
 
 try:
     import onnx
-    import onnx.inliner
+    from onnx.external_data_helper import uses_external_data
 except ImportError:
     raise Error("reading ONNX needs the onnx package: pip install 'acl_codegen[onnx]'") from None
 
 OLDEST_OPSET = 9  # older models are converted to it
-
-
-@contextmanager
-def blaming(culprit: str) -> Iterator[None]:
-    """onnx and NumPy report a malformed model through exceptions of every kind."""
-    try:
-        yield
-    except MemoryError:
-        raise OutOfMemoryError(f"{culprit}: out of memory") from None
-    except Exception as error:
-        raise ArgumentError(f"{culprit}: {error}") from error
-
-
-@dataclass(frozen=True)
-class Port:
-    """An input or output. An extent that the model leaves open is a name."""
-
-    name: str
-    shape: tuple[int | str, ...]
-    dtype: str
-
-    @property
-    def is_fixed(self) -> bool:
-        return all(isinstance(extent, int) for extent in self.shape)
-
-    @property
-    def extents(self) -> tuple[int, ...]:
-        """The shape, once it is fixed."""
-        return tuple(map(int, self.shape))
-
-    def __str__(self) -> str:
-        return f"{self.name!r}: {self.dtype}[{', '.join(map(str, self.shape))}]"
+_WORTH_A_VIEW = 1024  # bytes
 
 
 def describe(name: str, kind: onnx.TypeProto) -> Port:
@@ -65,7 +38,7 @@ def describe(name: str, kind: onnx.TypeProto) -> Port:
 
 def to_array(tensor: onnx.TensorProto) -> Array:
     check_shape(tensor.dims)
-    if onnx.external_data_helper.uses_external_data(tensor):
+    if uses_external_data(tensor):
         raise ArgumentError(
             f"the data of {tensor.name!r} is in another file: load the model by path"
         )
@@ -74,32 +47,61 @@ def to_array(tensor: onnx.TensorProto) -> Array:
 
 @dataclass(frozen=True)
 class Model:
+    data: bytes  # the file, with any external data brought in
     skeleton: onnx.ModelProto  # the weights appear in it as inputs
     weights: dict[str, Array]
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
 
 
-def read_model(source: Any) -> Model:
-    """From a path, from a file's bytes or from an onnx.ModelProto, which is left as it is."""
-    if isinstance(source, onnx.ModelProto | bytes):
-        with blaming("the ONNX model is not valid"):
-            return _split(onnx.load_from_string(source) if isinstance(source, bytes) else source)
-    if not isinstance(source, str | os.PathLike):
-        raise DtypeError(
-            f"model must be a path, bytes or a ModelProto, not {type(source).__name__}"
-        )
-    with blaming(f"cannot read {os.fspath(source)!r} as an ONNX model"):
-        return _split(onnx.load(source, format="protobuf"))
+def read_model(data: bytes, path: Path | None = None) -> Model:
+    """`path` is where the bytes came from, and where external data is looked for."""
+    culprit = (
+        f"cannot read {str(path)!r} as an ONNX model" if path else "the ONNX model is not valid"
+    )
+    with blaming(culprit):
+        proto = onnx.load_from_string(data)
+        attributes = (item.t for node in proto.graph.node for item in node.attribute)
+        tensors = [*proto.graph.initializer, *attributes]
+        if path and (external := [*filter(uses_external_data, tensors)]):
+            check_limit("bytes", len(data) + sum(map(_nbytes, external)), MAX_FILE_BYTES)
+            onnx.load_external_data_for_model(proto, str(path.parent))
+            data = proto.SerializeToString()
+        return _split(proto, data)
 
 
-def _split(proto: onnx.ModelProto) -> Model:
+def _nbytes(tensor: onnx.TensorProto) -> int:
+    return math.prod(tensor.dims) * onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+
+
+def _weights(tensors: Iterable[onnx.TensorProto], data: bytes) -> dict[str, Array]:
+    """As views of the file wherever it holds their very bytes, so that no second copy is kept."""
+    weights, position = {}, 0
+    for tensor in tensors:
+        array = to_array(tensor)
+        if (
+            tensor.HasField("raw_data")
+            and array.dtype.name in DTYPES
+            and array.nbytes >= _WORTH_A_VIEW
+        ):
+            raw = array.tobytes()
+            start = data.find(raw[:_WORTH_A_VIEW], position)
+            if start >= 0 and data.startswith(raw, start):
+                array, position = (
+                    np.ndarray(array.shape, array.dtype, data, start),
+                    start + len(raw),
+                )
+        weights[tensor.name] = array
+    return weights
+
+
+def _split(proto: onnx.ModelProto, data: bytes) -> Model:
     """Without its weights a model is quick to check, whatever its size."""
     graph = proto.graph
     check_limit("nodes", len(graph.node), MAX_NODES)
     if graph.sparse_initializer:
         raise ArgumentError("sparse initializers are not supported")
-    weights = {tensor.name: to_array(tensor) for tensor in graph.initializer}
+    weights = _weights(graph.initializer, data)
     inputs = [value for value in graph.input if value.name not in weights]
     stand_ins = [
         onnx.helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
@@ -108,21 +110,18 @@ def _split(proto: onnx.ModelProto) -> Model:
     skeleton = onnx.ModelProto(
         ir_version=proto.ir_version,
         opset_import=proto.opset_import,
-        functions=proto.functions,
         graph=onnx.helper.make_graph(graph.node, "model", inputs + stand_ins, graph.output),
     )
     onnx.checker.check_model(skeleton)
     if not graph.output:
         raise ArgumentError("it has no output")
-    if skeleton.functions:
-        skeleton = onnx.inliner.inline_local_functions(skeleton)
-        check_limit("nodes", len(skeleton.graph.node), MAX_NODES)
     version = opsets(skeleton).get("", OLDEST_OPSET)
     if version > onnx.defs.onnx_opset_version():
         raise ArgumentError(f"opset {version} is newer than onnx {onnx.__version__}: upgrade onnx")
     if version < OLDEST_OPSET:
         skeleton = onnx.version_converter.convert_version(skeleton, OLDEST_OPSET)
     return Model(
+        data,
         skeleton,
         weights,
         tuple(describe(value.name, value.type) for value in inputs),

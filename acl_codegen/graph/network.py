@@ -1,7 +1,6 @@
 """acl.load_onnx, and the callable that it returns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,11 @@ from ..arrays import dense_array, is_dense, writable_array
 from ..errors import ArgumentError, DtypeError
 from ..kernels.base import Array
 from ..runtime.host import host_machine
-from .compiler import compile_model, fix_shapes, fixed_shapes
 from .executable import Executable
-from .importer import check_support
 from .ir import Shape
-from .model import Model, read_model
+from .ports import check_input_shape, fix_shapes, fixed_shapes
 from .report import layer_table
+from .stored import StoredModel, read_source
 
 FORMAT_VERSION = 1  # of a pickle
 _KEPT_SHAPES = 4  # each holds packed weights of its own
@@ -27,16 +25,20 @@ class Network:
     `inputs` and `outputs` list the name, shape and dtype of each tensor.
     """
 
-    def __init__(self, model: Model, target: str | None, threads: int | None) -> None:
-        self.inputs, self.outputs = model.inputs, model.outputs
+    def __init__(
+        self,
+        model: StoredModel,
+        target: str | None,
+        threads: int | None,
+        shapes: Mapping[str, Sequence[int]],
+    ) -> None:
+        self.inputs, self.outputs = fix_shapes(model.inputs, shapes), model.outputs
         self._model = model
-        self._options = target, threads
+        self._options = target, threads, dict(shapes)
         self._machine = host_machine(target, threads)
         self._executables: dict[tuple[Shape, ...], Executable] = {}
         if all(port.is_fixed for port in self.inputs):
-            self._compiled(fixed_shapes(self.inputs, ""))
-        else:
-            check_support(model)
+            self._compiled(tuple(port.extents for port in self.inputs))
 
     def __call__(self, *inputs: Any, out: Any = None) -> Any:
         """Takes the inputs in the model's order. Several outputs, and their `out`, are a tuple."""
@@ -85,13 +87,15 @@ class Network:
     def _compiled(self, shapes: tuple[Shape, ...]) -> Executable:
         """Callers that race may each build one, but the cache compiles every file only once."""
         if (executable := self._executables.get(shapes)) is None:
-            executable = Executable(compile_model(self._model, shapes, self._machine))
+            for port, shape in zip(self.inputs, shapes, strict=True):
+                check_input_shape(port, shape)
+            executable = Executable(self._model.program(shapes, self._machine))
             kept = [*self._executables.items()][1 - _KEPT_SHAPES :]
             self._executables = dict([*kept, (shapes, executable)])
         return executable
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (FORMAT_VERSION, self._model, *self._options)
+        return _unpickle, (FORMAT_VERSION, self._model.data, *self._options)
 
     def __repr__(self) -> str:
         ends = (", ".join(map(str, ports)) for ports in (self.inputs, self.outputs))
@@ -116,7 +120,7 @@ def _given_outputs(out: Any, executable: Executable, inputs: Sequence[Array]) ->
 def _unpickle(version: int, *state: Any) -> Network:
     if version != FORMAT_VERSION:
         raise ArgumentError(f"this network was pickled in format {version}, not {FORMAT_VERSION}")
-    return Network(*state)
+    return Network(StoredModel(state[0]), *state[1:])
 
 
 def load_onnx(
@@ -131,5 +135,4 @@ def load_onnx(
     `shapes` fixes inputs, by name, whose sizes the model leaves open. Otherwise each new size is
     compiled at its first call.
     """
-    read = read_model(model)
-    return Network(replace(read, inputs=fix_shapes(read.inputs, shapes or {})), target, threads)
+    return Network(StoredModel(*read_source(model)), target, threads, shapes or {})

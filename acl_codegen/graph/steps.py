@@ -16,7 +16,7 @@ from ..planner.conv import ConvLayer
 from ..planner.matmul import MatMulLayer
 from ..quantization import Quantization
 from ..targets import Machine
-from .ir import UNBOUNDED, Chain, Conv, Layer, Window
+from .ir import UNBOUNDED, Chain, Constant, Conv, Layer, Window
 from .passes.quantization import integer_bias
 from .views import NHWC, View, merge_axes
 
@@ -28,7 +28,7 @@ class Step:
     name: str
     call: Call
     tensors: dict[str, View]  # by pointer member
-    weights: Array | None = None  # to be packed in advance; any strides
+    weights: Constant | None = None  # to be packed in advance, and not copied until then
     task: str = "run"
 
     @property
@@ -69,19 +69,28 @@ def _quantization(op: Layer, output_dtype: str) -> Quantization:
     )
 
 
+def _blank(shape: Sequence[int]) -> Array:
+    """Stands in for float32 weights, of which the planner needs only the shape."""
+    return np.broadcast_to(np.float32(0), shape)
+
+
 def layer_step(
     name: str, op: Layer, tensors: dict[str, View], order: Sequence[int], machine: Machine
 ) -> Step:
     x, output = tensors["input"].transpose(order), tensors["output"]
     options: dict[str, Any] = {"activation": None if op.bounds == UNBOUNDED else op.bounds}
     weights = op.weights.transpose(2, 3, 1, 0) if isinstance(op, Conv) else op.weights.T
+    source = Constant(weights)
     if op.input_grid:
         bias = integer_bias(op, op.input_grid.scale).astype(np.int32)
         options["quant"] = _quantization(op, output.dtype)
     else:
         bias = op.bias.astype(np.float32)
         if weights.dtype != np.float32 or (op.scale != 1).any():
-            weights = (weights - op.zero_point.astype(np.float32)) * op.scale.astype(np.float32)
+            source = Constant(
+                weights, op.scale.astype(np.float32), op.zero_point.astype(np.float32)
+            )
+        weights = _blank(weights.shape)
     layer: Any
     if isinstance(op, Conv):
         geometry = {key: getattr(op, key) for key in ("padding", "stride", "dilation", "groups")}
@@ -91,12 +100,12 @@ def layer_step(
     call = layer.lower(shape, x.dtype, machine, residual="residual" in tensors)
     assert math.prod(call.output_shape) == math.prod(output.shape)
     call = replace(call, args={**call.args, **_row_strides(tensors, order)})
-    return Step(name, call, tensors, layer.weights)
+    return Step(name, call, tensors, source)
 
 
 def product_steps(name: str, a: View, b: View, output: View, machine: Machine) -> list[Step]:
     """Packs b into the arena, then multiplies. All three are dense."""
-    blank = np.broadcast_to(np.float32(0), b.shape)
+    blank = _blank(b.shape)
     call = MatMulLayer(blank).lower(a.shape, a.dtype, machine)
     packed = View.dense(cast(PackingPlan[Any], call.plan).pack(blank, call.args).shape, "uint8")
     packing = replace(call, algorithm="pack", multiply_adds=0)

@@ -4,8 +4,10 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 import acl_codegen as acl
-from acl_codegen.graph.compiler import compile_model, fixed_shapes
+from acl_codegen.graph.compiler import compile_model
 from acl_codegen.graph.model import read_model
+from acl_codegen.graph.ports import fixed_shapes
+from acl_codegen.graph.stored import read_source
 from acl_codegen.reference import relative_error
 from acl_codegen.targets import AVX2, Machine
 
@@ -68,7 +70,7 @@ class Sketch:
 
 def program_of(source):
     """Needs no compiler."""
-    model = read_model(source)
+    model = read_model(*read_source(source))
     return compile_model(model, fixed_shapes(model.inputs, ""), Machine(AVX2, AVX2.caches))
 
 

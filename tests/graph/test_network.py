@@ -1,6 +1,8 @@
 """The Python interface: shapes, arrays, threads, pickles and errors."""
 
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -101,11 +103,25 @@ def test_a_pickle_holds_the_original_weights_and_compiles_for_its_host(loaded, m
     portable = network_module.host_machine("portable")
     monkeypatch.setattr(network_module, "host_machine", lambda target, threads: portable)
     arrived = pickle.loads(data)
-    assert "target portable" in arrived.source() or "portable" in arrived.explain()
+    assert "target portable" in arrived.explain()
     np.testing.assert_allclose(arrived(x), y, atol=1e-5)
     monkeypatch.setattr(network_module, "FORMAT_VERSION", 2)
     with pytest.raises(acl.Error, match="format 1"):
         pickle.loads(data)
+
+
+def test_a_warm_load_needs_no_onnx_and_sees_new_weights(tmp_path):
+    path = tmp_path / "model.onnx"
+    script = (
+        "import sys, numpy as np, acl_codegen as acl\n"
+        "y = acl.load_onnx(sys.argv[1])(np.ones((1, 64), np.float32))\n"
+        "print(y.mean(), 'onnx' in sys.modules)"
+    )
+    for value, expected in ((1.0, "64.0 True"), (1.0, "64.0 False"), (2.0, "128.0 True")):
+        s = Sketch()
+        onnx.save(s.model(s.MatMul(s.input(1, 64), np.full((64, 16), value))), path)
+        printed = subprocess.check_output([sys.executable, "-c", script, path], text=True)
+        assert printed.strip() == expected
 
 
 def test_external_data(tmp_path, loaded):

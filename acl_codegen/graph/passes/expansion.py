@@ -47,7 +47,7 @@ def expand_conv_transpose(node: Node, sole: Sole) -> Node | None:
     batch, _, height, width = node.shape
     rows = max(ceil_div(top + height, sy), x.shape[2])
     columns = max(ceil_div(left + width, sx), x.shape[3])
-    by_phase = {
+    by_phase: dict[str, Any] = {
         name: np.tile(getattr(op, name).reshape(groups, -1), sy * sx).ravel()
         for name in ("scale", "zero_point", "bias")
     }
