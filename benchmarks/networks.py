@@ -26,7 +26,7 @@ def inference(model, options):
     notes = []
     if theirs:
         error = relative_error(ours, theirs[0])
-        if not error <= (0.5 if model.endswith("int8") else 1e-4):
+        if not error <= (0.1 if model.endswith("int8") else 1e-4):
             raise WrongResult(f"{error:.1e} of the largest output away from the first peer")
         notes.append(f"differs by {error:.0e}")
     return Row(model, take_turns(calls, 6 * options.seconds, options.threads), notes)

@@ -51,12 +51,13 @@ def test_the_error_bound_holds_at_1024_channels(tile, target):
     assert reference.relative_error(case.one_shot(target=target), case.expected()) <= BOUND
 
 
+@pytest.mark.costly
 def test_small_differences_of_large_inputs(target):
     """The error follows the size of the products, however much of them cancels."""
     case = conv_case((1, 26, 26, 64), (3, 3), 32, choices=WINOGRAD)
     case = replace(case, x=case.x + 1000, weights=case.weights - case.weights.mean(axis=(0, 1)))
     error = np.abs(case.one_shot(target=target) - case.expected()).max()
-    assert error <= BOUND * 1000 * np.sqrt((case.weights**2).sum(axis=(0, 1, 2))).max() * 4
+    assert error <= BOUND * 1000 * np.sqrt((case.weights**2).sum(axis=(0, 1, 2))).max()
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "winograd"])
