@@ -39,9 +39,7 @@ def simulate(instructions, arch, core):
 
 
 def share_of_peak(loop, arch, core):
-    """Without VNNI, x86 needs a separate addition for each multiply."""
-    needed = loop.multiplies + [line for line in loop.instructions if line.startswith("vpaddd")]
-    return simulate(needed, arch, core)[1] / simulate(loop.instructions, arch, core)[0]
+    return simulate(loop.multiplies, arch, core)[1] / simulate(loop.instructions, arch, core)[0]
 
 
 def main():

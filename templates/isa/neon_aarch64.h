@@ -2,6 +2,8 @@ INLINE vf vf_div(vf a, vf b) { return vdivq_f32(a, b); }
 
 INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
 
+INLINE vf vf_load_lanes(const float *p) { return vld1q_f32(p); }
+
 /* a[lane] * b + c, as vfmaq_laneq_f32. Given the intrinsic, GCC reorders the tile and spills it. */
 INLINE vf vf_fma_lane(vf a, size_t lane, vf b, vf c)
 {

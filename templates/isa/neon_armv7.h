@@ -11,6 +11,14 @@ INLINE vf vf_div(vf a, vf b)
 
 INLINE vf vf_fma(vf a, vf b, vf c) { return vmlaq_f32(c, a, b); }
 
+/* A vector for vf_fma_lane, which can name the lanes of the first eight registers only. */
+INLINE vf vf_load_lanes(const float *p)
+{
+    vf v = vld1q_f32(p);
+    __asm__("" : "+t"(v));
+    return v;
+}
+
 /* a[lane] * b + c, as vmlaq_lane_f32. Given the intrinsic, clang reorders the tile and spills it. */
 INLINE vf vf_fma_lane(vf a, size_t lane, vf b, vf c)
 {

@@ -2,14 +2,16 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
+import acl_codegen as acl
 from acl_codegen.targets import TARGETS
 from benchmarks.inner_loops import COMPILERS, STEPS, compiled_loop, compiler_for, main_loop
 from benchmarks.mca import CORES, MCA, share_of_peak
 from tests.support import require, require_program
 
-from .runner import WARNINGS
+from .runner import ARM_CPUS, WARNINGS, ForeignKernel
 from .test_vocabulary import words_source
 
 LOOPS = [(name, kind) for name in STEPS for kind in STEPS[name]]
@@ -41,6 +43,19 @@ def test_the_modelled_neoverse_cores_reach_their_peak(name, kind, compiler):
     loop = compiled_loop(TARGETS[name], kind, compiler)
     cores = [core for core in CORES[name] if core.startswith("neoverse")]
     assert min(share_of_peak(loop, "aarch64", core) for core in cores) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [*((name, "int8") for name in ARM_CPUS), ("neon", "float32"), ("neon-armv7", "float32")],
+)
+def test_clang_reads_the_assembly_as_gcc_does(name, dtype):
+    clang, rng = require_compiler("clang", TARGETS[name]), np.random.default_rng(0)
+    kernel = ForeignKernel(acl.GemmConfig(dtype=dtype).plan(TARGETS[name]), compiler=clang)
+    b = rng.integers(-128, 128, (59, 53)).astype(dtype)
+    for rows in range(1, 12):
+        a = rng.integers(-128, 128, (rows, 59)).astype(dtype)
+        np.testing.assert_array_equal(kernel(a, b), a.astype(int) @ b.astype(int))
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

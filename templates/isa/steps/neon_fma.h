@@ -1,7 +1,7 @@
 /* The multiply step: one lane of a vector from A times a vector of B. */
 typedef vf vlhs, vrhs;
 
-INLINE vlhs lhs_load(const float *const *row, size_t k) { return vld1q_f32(*row + k); }
+INLINE vlhs lhs_load(const float *const *row, size_t k) { return vf_load_lanes(*row + k); }
 
 INLINE vlhs lhs_load_one(const float *const *row, size_t k) { return vld1q_dup_f32(*row + k); }
 
