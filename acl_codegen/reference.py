@@ -103,7 +103,8 @@ def finalize(
         total += a_offset * sum_col.astype(np.int64)[..., None, :]
     if sum_row is not None:
         total += b_offset * sum_row.astype(np.int64)[..., None]
-    scaled: Array = (total * c_mult_int).astype(np.int32).astype(np.int64) >> shift
+    widened = (total * c_mult_int) << min(max(-shift, 0), 32)  # a negative shift goes left
+    scaled: Array = widened.astype(np.int32).astype(np.int64) >> max(shift, 0)
     return np.clip(scaled, 0, 255).astype(np.uint8)
 
 
