@@ -39,6 +39,11 @@ class Epilogue:
         return tuple(stage for stage, present in wanted.items() if present)
 
     @property
+    def varies_by_column(self) -> bool:
+        """ACL's finalize stage has one value of each parameter."""
+        return self.rounding != "floor"
+
+    @property
     def members(self) -> tuple[Member, ...]:
         """What the stages read from the kernel's arguments."""
         scale = Member("scale", "[columns] multiplies the accumulator", "float32", "read")
@@ -56,11 +61,12 @@ class Epilogue:
             Member("low", "least output value", bound),
             Member("high", "greatest output value", bound),
         )
+        b_offsets = Member("b_offsets", "[columns] in place of b_offset, or NULL", "int32", "read")
         by_stage = {
             "a_offset": (Member("a_offset", "added to the input: minus its zero point", "int32"),),
             "b_offset": (
                 Member("b_offset", "added to the weights: minus their zero point", "int32"),
-                Member("b_offsets", "[columns] in place of b_offset, or NULL", "int32", "read"),
+                *[b_offsets] * self.varies_by_column,
             ),
             "integer_bias": (Member("bias", "[columns] or NULL", "int32", "read"),),
             "dequantize": (scale,),
@@ -115,10 +121,6 @@ class Finish:
     @property
     def has_row_terms(self) -> bool:
         return "b_offset" in self.stages or "row_scale" in self.stages
-
-    @property
-    def varies_by_column(self) -> bool:
-        return self.stages != ("floor",)
 
     @property
     def vector(self) -> str:

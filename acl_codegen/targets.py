@@ -73,7 +73,7 @@ _TILES_2X2 = ((4, 6), (4, 4), (8, 2))  # wide, as pairing rows of A takes a mult
 PORTABLE = Target(
     "portable", "any", (), (), ("portable.h",), 4,
     Step("broadcast_fma.h", "float32", "float32", ((4, 2),), 4),
-    *_integer_steps("portable_int16.h", ((4, 2),), 4, depth=1, unroll=1),
+    *_integer_steps("portable_int16.h", ((4, 2),), 3, depth=16, unroll=1),
 )  # fmt: skip
 NEON = Target(
     "neon", "aarch64", ("neon",), ("-march=armv8-a",), ("neon.h", "neon_aarch64.h"), 4,

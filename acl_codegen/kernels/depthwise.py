@@ -8,7 +8,7 @@ from ..checks import integer
 from ..epilogue import Finish
 from ..errors import ArgumentError
 from ..geometry import Geometry
-from ..layout import Panels, concatenate_bytes
+from ..layout import concatenate_bytes
 from ..signature import Member
 from ..targets import Target
 from .base import Args, Array, option
@@ -93,4 +93,4 @@ class DepthwisePlan(ConvolutionPlan[DepthwiseConfig]):
     def pack(self, weights: Array, args: Args) -> Array:
         taps = weights.reshape(-1, weights.shape[-1]).astype(np.float32)
         centred = taps + weight_offsets(args) if self.config.quantized else taps
-        return concatenate_bytes(Panels(self.target.lanes, 1, "float32").pack(centred))
+        return concatenate_bytes(centred.astype(np.float32))

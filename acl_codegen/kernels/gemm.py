@@ -66,8 +66,8 @@ class GemmPlan(SweepingPlan[GemmConfig]):
             Member("n", "its columns"),
             Member("k", "the depth"),
             Member("batches", "output matrices; 0 means 1"),
-            Member("batch_rows", "rows from one of them to the next; 0 means m"),
-            Member("input_batch_stride", "between input matrices"),
+            Member("input_rows", "from one input matrix to the next; 0 means m"),
+            Member("output_rows", "likewise for the output"),
             Member("weights_count", "matrices of weights; 0 means 1, shared by all"),
             Member("input_index", "[batches] the matrix each reads, or NULL", "uintp", "read"),
             Member("weights_index", "[batches] likewise, or NULL", "uintp", "read"),
@@ -94,7 +94,7 @@ class GemmPlan(SweepingPlan[GemmConfig]):
             raise ArgumentError(f"a {a.shape} and b {b.shape} differ in their inner extent")
         args = {
             "input": a, "weights": b, "m": m, "n": n, "k": k,
-            "input_stride": k, "output_stride": n, "input_batch_stride": m * k,
+            "input_stride": k, "output_stride": n,
             "batches": len(a) if a.ndim == 3 else 1, "weights_count": len(b) if b.ndim == 3 else 1,
         }  # fmt: skip
         return self._execute(run, args, (*a.shape[:-1], n), self._by_column(b), epilogue)

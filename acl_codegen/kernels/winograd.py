@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..checks import one_of, pair
+from ..checks import integer, one_of, pair
 from ..epilogue import Finish
 from ..errors import ArgumentError
 from ..geometry import Geometry, Pair, Shape
-from ..layout import concatenate_bytes, spread
+from ..layout import CACHE_LINE, concatenate_bytes, spread
+from ..maths.integers import ceil_div, round_up
 from ..maths.ranges import RANGES, sum_range
 from ..maths.winograd import LARGEST_INNER, LARGEST_INTEGER_INNER, transforms
 from ..signature import Member
@@ -34,6 +35,7 @@ class WinogradConfig(OperatorConfig):
     output_tile: Pair = option((4, 4), "outputs of one tile, as rows x columns")
     kernel_size: Pair = option((3, 3), "taps, as rows x columns")
     stage: str = option("fused", "fused, or one stage: input, weights, gemm or output")
+    stride: int = option(1, "1, or 2 to sum four convolutions, each of every second pixel")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,6 +43,7 @@ class WinogradConfig(OperatorConfig):
             output_tile=pair("output_tile", self.output_tile),
             kernel_size=pair("kernel_size", self.kernel_size),
             stage=one_of("stage", self.stage, STAGES),
+            stride=integer("stride", self.stride, 1, 2),
         )
         largest = LARGEST_INTEGER_INNER if self.quantized else LARGEST_INNER
         if max(self.inner_tile) > largest:
@@ -48,18 +51,22 @@ class WinogradConfig(OperatorConfig):
                 f"output_tile {self.output_tile} with kernel_size {self.kernel_size} needs an inner "
                 f"tile of {self.inner_tile}; the largest for {self.dtype} is {largest}"
             )
-        if self.quantized and max(self.kernel_size) > 3:
+        if self.quantized and max(self.taps) > 3:
             raise ArgumentError(
-                f"8-bit Winograd takes a kernel_size up to 3, not {self.kernel_size}"
+                f"8-bit Winograd takes a kernel_size up to {3 * self.stride}, not {self.kernel_size}"
             )
-        if self.stage != "fused" and (self.quantized or self.residual):
-            raise ArgumentError("a single stage is float32, without a residual")
+        if self.stage != "fused" and (self.quantized or self.residual or self.stride > 1):
+            raise ArgumentError("a single stage is float32 at stride 1, without a residual")
         if self.use_dot:
             raise ArgumentError("use_dot does not apply to Winograd, which multiplies int16")
 
     @property
+    def taps(self) -> Pair:
+        return phase_taps(self.kernel_size, self.stride)
+
+    @property
     def inner_tile(self) -> Pair:
-        (rows, columns), (height, width) = self.output_tile, self.kernel_size
+        (rows, columns), (height, width) = self.output_tile, self.taps
         return rows + height - 1, columns + width - 1
 
     @property
@@ -68,11 +75,15 @@ class WinogradConfig(OperatorConfig):
 
     @property
     def form(self) -> str:
-        return "F({}x{},{}x{})".format(*self.output_tile, *self.kernel_size)
+        return "F({}x{},{}x{})".format(*self.output_tile, *self.taps) + " by phases" * (
+            self.stride > 1
+        )
 
     @property
     def symbol(self) -> str:
-        return "winograd_{}x{}_{}x{}".format(*self.output_tile, *self.kernel_size)
+        return "winograd_{}x{}_{}x{}".format(*self.output_tile, *self.kernel_size) + "s2" * (
+            self.stride > 1
+        )
 
     def check(self, geometry: Geometry) -> None:
         """Refuses a convolution that this form does not compute."""
@@ -81,8 +92,13 @@ class WinogradConfig(OperatorConfig):
             raise ArgumentError(
                 f"the weights are {g.kernel_height}x{g.kernel_width}, but kernel_size is {self.kernel_size}"
             )
-        if not suits_winograd(geometry):
-            raise ArgumentError("Winograd needs stride, dilation and groups of 1")
+        if not (
+            g.stride_y == g.stride_x == self.stride
+            and g.dilation_y == g.dilation_x == g.groups == 1
+        ):
+            raise ArgumentError(
+                f"this kernel needs stride {self.stride}, and dilation and groups of 1"
+            )
 
     def workspace(self, input_shape: Shape, filters: int, padding: Any = "valid") -> "Workspace":
         """ACL's queries for NHWC input: output shape, strides and storage sizes. Runs nothing."""
@@ -101,8 +117,9 @@ class WinogradConfig(OperatorConfig):
         return stage_plan(self, target)
 
 
-def suits_winograd(g: Geometry) -> bool:
-    return g.stride_y == g.stride_x == g.dilation_y == g.dilation_x == g.groups == 1
+def phase_taps(kernel_size: Pair, stride: int) -> Pair:
+    """The kernel size of the stride-1 convolutions that a strided one is the sum of."""
+    return ceil_div(kernel_size[0], stride), ceil_div(kernel_size[1], stride)
 
 
 class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
@@ -129,7 +146,7 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
     @cached_property
     def transforms(self) -> dict[str, Transform]:
         config = self.config
-        return transforms_of(config.output_tile, config.kernel_size, config.quantized)
+        return transforms_of(config.output_tile, config.taps, config.quantized)
 
     @property
     def recomputes(self) -> bool:
@@ -141,7 +158,7 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
         return 1024 if self.config.quantized else 128 if self.config.gemm_count > 36 else 256
 
     def _axes(self) -> list[Any]:
-        forms = zip(self.config.output_tile, self.config.kernel_size, strict=True)
+        forms = zip(self.config.output_tile, self.config.taps, strict=True)
         return [transforms(*form, self.config.quantized) for form in forms]
 
     @property
@@ -174,13 +191,17 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
         down, across = (np.array(axis.weights, float) for axis in self._axes())
         height, width, channels, filters = weights.shape
         centred = weights.astype(float) + weight_offsets(args)
+        stride, (rows, columns) = self.config.stride, self.config.taps
+        padded = np.zeros((rows * stride, columns * stride, channels, filters))
+        padded[:height, :width] = centred
+        phases = padded.reshape(rows, stride, columns, stride, channels, filters).swapaxes(1, 2)
+        taps = phases.reshape(rows * columns, stride * stride * channels, filters)
         pieces = []
         with np.errstate(all="ignore"):
             for factors in np.kron(down, across):
-                matrix = self.tile.panels.pack(
-                    np.tensordot(factors.reshape(height, width), centred)
-                )
-                pieces += [matrix, np.zeros((spread(matrix.nbytes) - matrix.nbytes) & 64, np.uint8)]
+                matrix = self.tile.panels.pack(np.tensordot(factors, taps, 1))
+                gap = spread(matrix.nbytes) - round_up(matrix.nbytes, CACHE_LINE)
+                pieces += [matrix, np.zeros(gap, np.uint8)]
         if self.config.quantized:
             return concatenate_bytes(*pieces, centred.sum(axis=(0, 1, 2)).astype(np.int32))
         plain = self.tile.panels.pack(weights.reshape(height * width * channels, filters))

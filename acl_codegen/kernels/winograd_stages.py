@@ -185,7 +185,7 @@ class BatchedGemmPlan(GemmPlan):
             "weights": dense_array("the transformed weights", weights, "float32", (w.weights_storage_size,)),
             "output": products, "m": m, "n": n, "k": k, "input_stride": k, "output_stride": n,
             "batches": w.gemm_count, "weights_count": w.gemm_count,
-            "input_batch_stride": w.input_matrix_stride, "batch_rows": w.output_matrix_stride // n,
+            "input_rows": round_up(m, M_BLOCK), "output_rows": w.output_matrix_stride // n,
             **UNBOUNDED,
         })  # fmt: skip
         return products

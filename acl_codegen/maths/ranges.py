@@ -27,7 +27,8 @@ def sum_range(
 
 def may_overflow(depth: int, bias: NDArray[Any] | None) -> bool:
     """Whether the proof needs the weights: no offset takes an operand past 512."""
-    largest_bias = 0 if bias is None else np.abs(bias.astype(np.int64)).max(initial=0)
+    whole = bias is not None and bias.dtype.kind == "i"  # a float bias is added after scaling
+    largest_bias = np.abs(bias, dtype=np.int64).max(initial=0) if whole else 0  # type: ignore[arg-type]
     return bool(depth * 512 * 512 + largest_bias > RANGES["int32"][1])
 
 

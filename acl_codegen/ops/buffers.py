@@ -2,7 +2,8 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,28 @@ from ..targets import Machine
 
 WORTH_A_KERNEL = 1 << 12  # elements; NumPy copies fewer just as fast
 WORTH_ALIGNING = 1 << 16  # bytes
+
+
+class Outline(NamedTuple):
+    """All that a plan knows of an array."""
+
+    shape: Shape
+    strides: Shape
+    dtype: np.dtype[Any]
+    aligned: bool
+
+    def transposed(self, axes: Shape) -> "Outline":
+        shape, strides = (tuple(values[axis] for axis in axes) for values in self[:2])
+        return self._replace(shape=shape, strides=strides)
+
+    def row_stride(self) -> int | None:
+        """Elements between rows, if kernels can read the array in place as dense rows evenly apart."""
+        *outer, (length, step) = zip(self.shape, self.strides, strict=True)
+        outer, size = [axis for axis in outer if axis[0] > 1], self.dtype.itemsize
+        stride = outer[-1][1] if outer else length * size
+        nested = all(wide == extent * narrow for (_, wide), (extent, narrow) in pairwise(outer))
+        readable = self.aligned and self.dtype.isnative and (step == size or length == 1)
+        return stride // size if readable and nested and stride >= 0 else None
 
 
 def new_array(shape: Shape, dtype: np.dtype[Any]) -> Array:

@@ -1,18 +1,19 @@
 """Two-dimensional convolution."""
 
+import math
 from typing import Any
-
-import numpy as np
 
 from ..arrays import as_array, check_rank
 from ..checks import one_of
-from ..geometry import Shape
+from ..geometry import Geometry, Shape
 from ..kernels.base import Array
 from ..planner.conv import ConvLayer
 from ..planner.layer import WEIGHT_DTYPES
 from ..quantization import Quantization
-from .buffers import new_array
-from .operator import Operator, Ready, owned
+from ..runtime.job import Job
+from .buffers import Outline
+from .one_shot import OneShot, run_once
+from .operator import Operator, Ready
 from .planar import TO_NCHW, TO_NHWC, PlanarRun
 
 LAYOUTS = {"NHWC": "HWIO", "NCHW": "OIHW"}
@@ -20,8 +21,6 @@ LAYOUTS = {"NHWC": "HWIO", "NCHW": "OIHW"}
 
 class Conv2d(Operator):
     """Cross-correlation with fixed weights, plus bias, residual and activation."""
-
-    _reused = True
 
     def __init__(
         self,
@@ -42,13 +41,11 @@ class Conv2d(Operator):
         tune: bool = False,
     ) -> None:
         self._layout = one_of("layout", layout, LAYOUTS)
-        weights = as_array("weights", weights, WEIGHT_DTYPES)
+        weights, bias = self._keep("weights", weights, WEIGHT_DTYPES), self._keep("bias", bias)
         check_rank("weights", weights.shape, LAYOUTS[layout])
-        if self._reused:
-            weights, bias = owned("weights", weights), owned("bias", bias)
         self._weights = weights
         self._conv = ConvLayer(
-            weights.transpose(2, 3, 1, 0) if layout == "NCHW" else weights,
+            self._kernel_weights(weights),
             bias,
             padding=padding,
             stride=stride,
@@ -76,37 +73,34 @@ class Conv2d(Operator):
             "output_tile": layer.output_tile,
         }
 
-    def _kernel_shape(self, shape: Shape) -> Shape:
+    def _kernel_weights(self, weights: Array) -> Array:
+        return weights.transpose(2, 3, 1, 0) if self._layout == "NCHW" else weights
+
+    def _kernel_axes(self, shape: Shape) -> Shape:
         check_rank("input", shape, self._layout)
-        return tuple(shape[axis] for axis in TO_NHWC) if self._layout == "NCHW" else shape
+        return TO_NHWC if self._layout == "NCHW" else (0, 1, 2, 3)
 
-    def _make_ready(self, shape: Shape, dtype: np.dtype[Any], residual: bool) -> Ready:
+    def _make_ready(self, outline: Outline, residual: bool) -> Ready:
         if self._layout == "NHWC":
-            return super()._make_ready(shape, dtype, residual)
-        call, machine = self._choose(shape, dtype, residual), self._machine
-        geometry = self._conv.window.on(self._kernel_shape(shape))
-        run = PlanarRun(
-            geometry,
-            call,
-            machine,
-            lambda part: self._bind(
-                call if part == geometry else self._conv.lower_part(call, part, machine)
-            ),
-        )
-        planar = tuple(call.output_shape[axis] for axis in TO_NCHW)
-        return Ready(run, planar, np.dtype(call.output_dtype), takes_views=True)
+            return super()._make_ready(outline, residual)
+        call, machine = self._choose(outline.shape, outline.dtype, residual), self._machine
+        whole = self._conv.window.on(self._kernel_shape(outline.shape))
+
+        def bind(part: Geometry) -> Job:
+            return self._bind(call if part == whole else self._conv.lower_part(call, part, machine))
+
+        shape = tuple(call.output_shape[axis] for axis in TO_NCHW)
+        return Ready(PlanarRun(whole, call, machine, bind), call, shape, machine)
 
 
-class _OneShot(Conv2d):
-    _reused = False
-
-    def _allocate_packed(self, size: int) -> Array:
-        """From the heap, which hands back the last call's pages instead of faulting in new ones."""
-        return new_array((max(size, 1 << 16),), np.dtype(np.uint8))
+class _OneShotConv2d(OneShot, Conv2d):
+    pass
 
 
 def conv2d(
     x: Any, weights: Any, bias: Any = None, *, out: Any = None, residual: Any = None, **options: Any
 ) -> Any:
-    """One convolution, with the options of `Conv2d`. Nothing is kept."""
-    return _OneShot(weights, bias, **options)(x, out, residual=residual)
+    """One convolution, with the options of `Conv2d`. Nothing of the operands is kept."""
+    weights = as_array("weights", weights)
+    depth = math.prod(weights.shape[1:] if options.get("layout") == "NCHW" else weights.shape[:3])
+    return run_once(_OneShotConv2d, Conv2d, x, weights, bias, depth, out, residual, options)

@@ -1,41 +1,24 @@
 """Matrix products, batched as numpy.matmul is."""
 
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ..arrays import as_array, is_dense
+from ..arrays import as_array
 from ..checks import flag
 from ..errors import DtypeError
 from ..geometry import Shape
-from ..kernels.base import Array
-from ..maths.ranges import may_overflow
 from ..planner.layer import WEIGHT_DTYPES
 from ..planner.matmul import MatMulLayer
-from ..planner.output_stage import activation_bounds, check_no_overflow
 from ..quantization import Quantization
-from ..runtime.host import host_machine
-from ..runtime.jit import load
-from ..targets import Machine
-from .buffers import WORTH_ALIGNING, dense, new_array
-from .operator import Operator, Ready, deliver, does_nothing, owned, packing_threads
-
-BYTE = np.dtype(np.uint8)
-
-
-def _transposed(matrices: Array) -> Array:
-    return matrices.swapaxes(-1, -2) if matrices.ndim > 1 else matrices
+from .one_shot import OneShot, run_once
+from .operator import Operator
 
 
 def _on_device(b: Any, bias: Any, threads: int | None = None, **options: Any) -> Any:
     from ..opencl.matmul import DeviceMatMul
 
     return DeviceMatMul(b, bias, **options)
-
-
-def _refuse(options: dict[str, Any]) -> None:
-    raise DtypeError(f"{next(iter(options))} is not an option of a matrix product on the CPU")
 
 
 class MatMul(Operator):
@@ -59,11 +42,13 @@ class MatMul(Operator):
         **device_options: Any,
     ) -> None:
         if device_options:
-            _refuse(device_options)
-        b = owned("b", as_array("b", b, WEIGHT_DTYPES))
+            raise DtypeError(
+                f"{next(iter(device_options))} is not an option of a product on the CPU"
+            )
+        b, bias = self._keep("b", b, WEIGHT_DTYPES), self._keep("bias", bias)
         self._adj_lhs = flag("adj_lhs", adj_lhs)
         self._product = MatMulLayer(
-            b, owned("bias", bias), activation=activation, quant=quant, adj_rhs=adj_rhs
+            b, bias, activation=activation, quant=quant, adj_rhs=adj_rhs, reused=self._reused
         )
         super().__init__(self._product, target, threads, tune)
 
@@ -75,105 +60,27 @@ class MatMul(Operator):
             "adj_rhs": layer.adj_rhs,
         }
 
-    def _kernel_shape(self, shape: Shape) -> Shape:
-        return (*shape[:-2], *shape[-2:][::-1]) if self._adj_lhs else shape
-
-    def _make_ready(self, shape: Shape, dtype: np.dtype[Any], residual: bool) -> Ready:
-        ready, machine = super()._make_ready(shape, dtype, residual), self._machine
-        if not self._adj_lhs:
-            return ready
-        return ready._replace(run=lambda a, *rest: ready.run(dense(_transposed(a), machine), *rest))
+    def _kernel_axes(self, shape: Shape) -> Shape:
+        axes = tuple(range(len(shape)))
+        return (*axes[:-2], *axes[:-3:-1]) if self._adj_lhs else axes
 
 
-Outline = tuple[Shape, np.dtype[Any]]
-
-
-def _stand_in(outline: Outline) -> Array:
-    return np.broadcast_to(np.zeros((), outline[1]), outline[0])
-
-
-@lru_cache(maxsize=256, typed=True)
-def _one_shot(
-    a: Outline,
-    b: Outline,
-    bias: Outline | None,
-    adj_rhs: bool,
-    bounds: tuple[float, float],
-    quant: Quantization | None,
-    target: str | None,
-    threads: int | None,
-) -> tuple[Ready, Machine]:
-    """A product that takes b and the bias at each call, planned from their outlines alone."""
-    machine = host_machine(target, threads)
-    layer = MatMulLayer(
-        _stand_in(b), bias and _stand_in(bias), activation=bounds, quant=quant, adj_rhs=adj_rhs
-    )
-    layer.proved.update(layer.input_dtypes)  # each call proves its own b
-    call = layer.candidates(*a, machine, packs=True)[0]
-    outline = call.output_shape, np.dtype(call.output_dtype)
-    if 0 in call.output_shape:
-        return Ready(does_nothing, *outline), machine
-    kernel = load(call.plan)
-    if call.args["m"] <= call.args["row_block"]:  # each column is packed once anyway
-        job = kernel.bind("run", call.args, call.threads, ("input", "output", "weights", "bias"))
-        return Ready(job, *outline), machine
-
-    call = layer.lower(*a, machine)
-    size = (max(kernel.size("packed", call.args), WORTH_ALIGNING),)
-    pack = kernel.bind(
-        "pack", call.args, packing_threads(layer.weights, machine), ("weights", "packed")
-    )
-    any_address = {"packed": 1}  # tells the kernel to keep no scratch for packing
-    multiply = kernel.bind(
-        "run", {**call.args, **any_address}, call.threads, ("input", "output", "packed", "bias")
-    )
-
-    def run(a: Array, out: Array, b: Array, bias: Array | None) -> None:
-        packed = new_array(size, BYTE)
-        pack(b, packed)
-        multiply(a, out, packed, bias)
-
-    return Ready(run, *outline), machine
+class _OneShotMatMul(OneShot, MatMul):
+    pass
 
 
 def matmul(
-    a: Any,
-    b: Any,
-    bias: Any = None,
-    *,
-    out: Any = None,
-    activation: Any = None,
-    quant: Quantization | None = None,
-    adj_lhs: bool = False,
-    adj_rhs: bool = False,
-    target: str | None = None,
-    threads: int | None = None,
-    residual: Any = None,
-    **options: Any,
+    a: Any, b: Any, bias: Any = None, *, out: Any = None, residual: Any = None, **options: Any
 ) -> Any:
     """One product, with the options of `MatMul`. Nothing of the operands is kept."""
-    hashable = type(threads) in (int, type(None)) and type(target) in (str, type(None))
-    hashable = hashable and (quant is None or type(quant) is Quantization)
-    if options or residual is not None or target == "opencl" or not hashable:
-        operator = MatMul(
-            b, bias, activation=activation, quant=quant, adj_lhs=adj_lhs, adj_rhs=adj_rhs,
-            target=target, threads=threads, **options,
-        )  # fmt: skip
-        return operator(a, out) if residual is None else operator(a, out, residual=residual)
-
-    a = a if type(a) is np.ndarray else as_array("a", a)
+    if options.get("target") == "opencl":
+        return MatMul(b, bias, **options)(
+            a, out, **({} if residual is None else {"residual": residual})
+        )
     b = b if type(b) is np.ndarray else as_array("b", b)
-    a = _transposed(a) if adj_lhs is not False and flag("adj_lhs", adj_lhs) else a
-    adj_rhs = adj_rhs is not False and flag("adj_rhs", adj_rhs)
-    if not is_dense(b) and is_dense(_transposed(b)):
-        b, adj_rhs = _transposed(b), not adj_rhs
-    bias = None if bias is None else as_array("bias", bias)
-    ready, machine = _one_shot(
-        (a.shape, a.dtype), (b.shape, b.dtype), None if bias is None else (bias.shape, bias.dtype),
-        adj_rhs, activation_bounds(activation), quant, target, threads,
-    )  # fmt: skip
-    if b.itemsize == 1 and may_overflow(a.shape[-1], bias):
-        by_column = b[:, None] if b.ndim == 1 else _transposed(b) if adj_rhs else b
-        check_no_overflow(by_column, a.dtype.name, bias, quant)
-    bias = None if bias is None else dense(bias, machine)
-    return deliver(ready, out, machine, dense(a, machine), dense(b, machine), bias)
+    adj_rhs = "adj_rhs" in options and flag("adj_rhs", options["adj_rhs"])
+    if b.ndim > 1 and not b.flags.c_contiguous and b.mT.flags.c_contiguous:
+        b, adj_rhs = b.mT, not adj_rhs
+        options["adj_rhs"] = adj_rhs
+    depth = b.size if b.ndim < 2 else b.shape[-1 if adj_rhs else -2]
+    return run_once(_OneShotMatMul, MatMul, a, b, bias, depth, out, residual, options)

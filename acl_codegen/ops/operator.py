@@ -1,12 +1,14 @@
 """What Conv2d and MatMul share: calling, packing, tuning, explaining and pickling."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..arrays import as_array, as_shape, check_size, is_dense, writable_array
+from ..arrays import as_array, as_shape, check_size, empty, is_dense, writable_array
 from ..checks import flag
 from ..errors import ArgumentError
 from ..geometry import Shape
@@ -18,41 +20,40 @@ from ..runtime.jit import load
 from ..runtime.job import Job
 from ..runtime.memory import aligned
 from ..targets import Machine
-from .buffers import copy_into, dense, new_array
+from .buffers import WORTH_ALIGNING, Outline, copy_into, dense, new_array
 
 FORMAT_VERSION = 1  # of pickles
 SHAPES_KEPT = 256
+Key = tuple[Shape, Shape, np.dtype[Any], bool, bool]  # an Outline, and whether there is a residual
 
 
-class Ready(NamedTuple):
-    """An operator made ready for one input shape."""
+class Ready:
+    """An operator made ready for one outline of input."""
 
-    run: Callable[..., None]  # takes the input, the output and any residual
-    shape: Shape
-    dtype: np.dtype[Any]
-    takes_views: bool = False  # else the arrays must be dense
+    __slots__ = ("allocate", "call", "dtype", "machine", "run", "shape")
 
+    def __init__(
+        self, run: Callable[..., None], call: Call, shape: Shape, machine: Machine
+    ) -> None:
+        self.run = run  # takes the input, the output, and any further operands
+        self.call, self.shape, self.machine = call, shape, machine
+        self.dtype = np.dtype(call.output_dtype)
+        small = math.prod(shape) * self.dtype.itemsize < WORTH_ALIGNING
+        self.allocate: Callable[[Shape, Any], Array] = np.empty if small else new_array
 
-def deliver(ready: Ready, out: Any, machine: Machine, x: Array, *others: Any) -> Any:
-    """Runs into the user's `out`, or into a new array if that is None."""
-    if out is None:
-        out = new_array(ready.shape, ready.dtype)
-        ready.run(x, out, *others)
+    def run_into(self, out: Any, x: Array, *others: Any) -> Any:
+        """Goes through a new array where kernels cannot write `out`, or where it overlaps an operand."""
+        usual = type(out) is np.ndarray and out.dtype is self.dtype and out.shape == self.shape
+        usual = usual and out.flags.carray
+        target = out if usual else writable_array("out", out, self.dtype.name, self.shape)
+        direct = usual or is_dense(target)
+        for operand in (x, *others):
+            direct = direct and (operand is None or not np.may_share_memory(operand, target))
+        result = target if direct else self.allocate(self.shape, self.dtype)
+        self.run(x, result, *others)
+        if not direct:
+            copy_into(target, result, self.machine)
         return out
-    usual = type(out) is np.ndarray and out.dtype is ready.dtype and out.shape == ready.shape
-    target = (
-        out
-        if usual and out.flags.carray
-        else writable_array("out", out, ready.dtype.name, ready.shape)
-    )
-    suits = (target is out and usual and out.flags.carray) or is_dense(target)
-    for source in (x, *others):
-        suits = suits and (source is None or not np.may_share_memory(source, target))
-    if suits:
-        ready.run(x, target, *others)
-    else:
-        copy_into(target, deliver(ready, None, machine, x, *others), machine)
-    return out
 
 
 def does_nothing(*arrays: Array) -> None:
@@ -66,12 +67,14 @@ def packing_threads(weights: Array, machine: Machine) -> int:
 class Operator(ABC):
     """Owns a copy of its weights, and packs them once for each kernel that a shape calls for."""
 
+    _reused = True
+
     def __init__(self, layer: Layer, target: str | None, threads: int | None, tune: bool) -> None:
         self._layer = layer
         self._machine = host_machine(target, threads)
         self._target, self._threads = target, threads
         self._tune = flag("tune", tune)
-        self._ready: dict[tuple[Shape, np.dtype[Any], bool], Ready] = {}
+        self._ready: dict[Key, Ready] = {}
         self._packed: dict[Any, Array] = {}
 
     @abstractmethod
@@ -79,36 +82,65 @@ class Operator(ABC):
         """What builds this operator again: its original weights and options."""
 
     @abstractmethod
-    def _kernel_shape(self, shape: Shape) -> Shape:
-        """The input's shape with its axes in the order that the kernel reads them."""
+    def _kernel_axes(self, shape: Shape) -> Shape:
+        """The input's axes in the order that the kernel reads them."""
+
+    def _keep(self, name: str, value: Any, dtypes: tuple[str, ...] | None = None) -> Any:
+        """A private copy, so that later edits to the user's array change nothing."""
+        array = None if value is None and not dtypes else as_array(name, value, dtypes)
+        if array is None or not self._reused:
+            return array
+        copy = empty(array.shape, array.dtype)
+        copy[...] = array
+        return copy
 
     def __call__(self, x: Any, out: Any = None, *, residual: Any = None) -> Any:
         if type(x) is not np.ndarray:
             x = as_array("input", x)
-        key = x.shape, x.dtype, residual is not None
+        key = x.shape, x.strides, x.dtype, x.flags.aligned, residual is not None
         ready = self._ready.get(key) or self._prepare(key)
-        if not (ready.takes_views or is_dense(x)):
-            x = dense(x, self._machine)
-        if residual is None:
-            return deliver(ready, out, self._machine, x)
-        residual = as_array("residual", residual, (ready.dtype.name,))
-        if residual.shape != ready.shape:
-            raise ArgumentError(f"residual must have shape {ready.shape}, not {residual.shape}")
-        residual = residual if ready.takes_views else dense(residual, self._machine)
-        return deliver(ready, out, self._machine, x, residual)
+        others = () if residual is None else (self._residual(residual, ready),)
+        if out is not None:
+            return ready.run_into(out, x, *others)
+        out = ready.allocate(ready.shape, ready.dtype)
+        ready.run(x, out, *others)
+        return out
 
-    def _prepare(self, key: tuple[Shape, np.dtype[Any], bool]) -> Ready:
+    def _residual(self, residual: Any, ready: Ready) -> Array:
+        array = as_array("residual", residual, (ready.dtype.name,))
+        if array.shape != ready.shape:
+            raise ArgumentError(f"residual must have shape {ready.shape}, not {array.shape}")
+        return dense(array, self._machine)
+
+    def _prepare(self, key: Key) -> Ready:
         check_size("input", key[0])
-        ready = self._make_ready(*key)
+        ready = self._make_ready(Outline(*key[:4]), residual=key[4])
         if len(self._ready) >= SHAPES_KEPT:
             self._ready.clear()
         self._ready[key] = ready
         return ready
 
-    def _make_ready(self, shape: Shape, dtype: np.dtype[Any], residual: bool) -> Ready:
-        call = self._choose(shape, dtype, residual)
-        run = self._bind(call) if 0 not in call.output_shape else does_nothing
-        return Ready(run, call.output_shape, np.dtype(call.output_dtype))
+    def _make_ready(self, outline: Outline, residual: bool) -> Ready:
+        call, machine = self._choose(outline.shape, outline.dtype, residual), self._machine
+        if 0 in call.output_shape:
+            return Ready(does_nothing, call, call.output_shape, machine)
+        axes = self._kernel_axes(outline.shape)
+        stride = outline.transposed(axes).row_stride()
+        if stride is not None:
+            job = self._bind(replace(call, args={**call.args, "input_stride": stride}))
+            return Ready(job, call, call.output_shape, machine)
+        job = self._bind(call)
+
+        def copy_and_run(x: Array, *others: Array) -> None:
+            job(dense(x.transpose(axes), machine), *others)
+
+        return Ready(copy_and_run, call, call.output_shape, machine)
+
+    def _kernel_weights(self, weights: Array) -> Array:
+        return weights
+
+    def _kernel_shape(self, shape: Shape) -> Shape:
+        return tuple(shape[axis] for axis in self._kernel_axes(shape))
 
     def _choose(self, shape: Shape, dtype: Any, residual: bool) -> Call:
         request = self._kernel_shape(shape), dtype, self._machine, residual
@@ -122,15 +154,12 @@ class Operator(ABC):
         kernel, weights = load(call.plan), self._layer.weights
         packed = self._packed.get(call.plan)
         if packed is None:
-            packed = self._allocate_packed(kernel.size("packed", call.args))
+            packed = aligned(kernel.size("packed", call.args))
             args = {**call.args, "weights": dense(weights, self._machine), "packed": packed}
             kernel.bind("pack", args, packing_threads(weights, self._machine), late=())()
             packed = self._packed.setdefault(call.plan, packed)
         late = ("input", "output", "residual")[: 2 + call.plan.config.residual]
         return kernel.bind("run", {**call.args, "packed": packed}, call.threads, late)
-
-    def _allocate_packed(self, size: int) -> Array:
-        return aligned(size)
 
     def _request(self, shape: Any, dtype: Any) -> tuple[Shape, Any]:
         """Without a dtype, a negative zero point means int8 and any other uint8."""
@@ -180,13 +209,3 @@ class Operator(ABC):
                 f"this operator was saved in format {state['format']}; upgrade acl_codegen to load it"
             )
         self.__init__(*state["arrays"], **state["options"])  # type: ignore[misc]
-
-
-def owned(name: str, value: Any) -> Array | None:
-    """A private copy, so that later edits to the user's array change nothing."""
-    if value is None:
-        return None
-    array = as_array(name, value)
-    copy = new_array(array.shape, array.dtype) if array.dtype.kind in "fiu" else array.copy()
-    copy[...] = array
-    return copy

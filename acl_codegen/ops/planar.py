@@ -53,17 +53,15 @@ class PlanarRun:
         parts = [] if 0 in g.output_shape else list(_parts(g, call))
         jobs = {part: bind(part) for part in {part for _, _, part in parts}}
         self._parts = [(read, written, jobs[part]) for read, written, part in parts]
-        self._machine = machine
+        self._machine, self._residual = machine, call.plan.config.residual
 
-    def __call__(self, x: Array, out: Array, *residual: Array) -> None:
-        x, out, *others = (array.transpose(TO_NHWC) for array in (x, out, *residual))
-        machine = self._machine
+    def __call__(self, x: Array, out: Array, *others: Array) -> None:
+        """`others` is a residual if the kernel takes one; anything else is passed through."""
+        x, out, machine = x.transpose(TO_NHWC), out.transpose(TO_NHWC), self._machine
+        residual = others[0].transpose(TO_NHWC) if self._residual else None
         for read, written, job in self._parts:
             destination = out[written]
             result = new_array(destination.shape, out.dtype)
-            job(
-                dense(x[read], machine),
-                result,
-                *(dense(other[written], machine) for other in others),
-            )
+            others = others if residual is None else (dense(residual[written], machine),)
+            job(dense(x[read], machine), result, *others)
             copy_into(destination, result, machine)

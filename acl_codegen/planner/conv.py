@@ -13,7 +13,7 @@ from ..kernels.conv import ConvConfig, ConvPlan
 from ..kernels.depthwise import DepthwiseConfig, DepthwisePlan, is_depthwise
 from ..kernels.gemm import GemmPlan
 from ..kernels.operator import OperatorPlan
-from ..kernels.winograd import WinogradConfig, WinogradPlan
+from ..kernels.winograd import WinogradConfig, WinogradPlan, phase_taps
 from ..layout import itemsize
 from ..maths.integers import round_up
 from ..quantization import Quantization
@@ -30,12 +30,14 @@ WINOGRAD_MARGIN = 1.1  # direct convolution is more accurate and smaller, so it 
 
 
 @lru_cache(maxsize=1024)
-def _schedules(plan: OperatorPlan[Any], g: Geometry, machine: Machine) -> list[Schedule]:
+def _schedules(
+    plan: OperatorPlan[Any], g: Geometry, machine: Machine, reused: bool
+) -> list[Schedule]:
     """The blockings of one kernel, best first."""
     if isinstance(plan, WinogradPlan):
         found = winograd_schedules(plan, g, machine)
     elif isinstance(plan, GemmPlan):
-        found = gemm_schedules(plan, 1, g.pixels, g.filters, g.channels, machine)
+        found = gemm_schedules(plan, 1, g.pixels, g.filters, g.channels, machine, reused)
     elif isinstance(plan, ConvPlan):
         found = direct_schedules(plan, g, machine)
     else:
@@ -51,7 +53,7 @@ def _packing(plan: OperatorPlan[Any], g: Geometry, machine: Machine) -> float:
     size = g.depth * g.filters * itemsize(plan.config.weights_dtype)
     if not isinstance(plan, WinogradPlan):
         return streaming(2 * size, 2 * size, machine.caches)
-    elements = plan.config.gemm_count * g.channels * g.filters
+    elements = plan.config.gemm_count * g.stride_y**2 * g.channels * g.filters
     size += elements * itemsize(plan.tile.step.rhs)
     return streaming(3 * size, 2 * size, machine.caches) + elements * 2 * plan.config.quantized
 
@@ -70,7 +72,7 @@ def _is_pointwise(g: Geometry) -> bool:
 
 
 class ConvLayer(Layer):
-    """NHWC input and HWIO weights. `reused=False` counts the packing in the choice of kernel."""
+    """NHWC input and HWIO weights."""
 
     def __init__(
         self,
@@ -89,11 +91,10 @@ class ConvLayer(Layer):
     ) -> None:
         weights = as_array("weights", weights, WEIGHT_DTYPES)
         self.window = Window.of(weights.shape, padding, stride, dilation, groups)
-        super().__init__(weights, weights.shape[3], bias, activation, quant)
+        super().__init__(weights, weights.shape[3], bias, activation, quant, reused)
         if is_dynamic(quant):
             raise ArgumentError("a convolution needs input_scale beside weight_scale")
         self.algorithm = one_of("algorithm", algorithm, ALGORITHMS)
-        self.reused = reused
         automatic = output_tile is None or (isinstance(output_tile, str) and output_tile == "auto")
         self.output_tile = None if automatic else pair("output_tile", output_tile)
         self.tiles = self._winograd_tiles(self.output_tile)
@@ -106,12 +107,14 @@ class ConvLayer(Layer):
                 raise ArgumentError('output_tile does not apply to algorithm="direct"')
             return []
         self.algorithm = "winograd" if chosen else self.algorithm
-        plain = (*window.stride, *window.dilation, window.groups) == (1, 1, 1, 1, 1)
-        tiles = [chosen] if chosen else usual_tiles(kernel_size, dtype != "float32")
+        stride, undivided = window.stride[0], (*window.dilation, window.groups) == (1, 1, 1)
+        usual = usual_tiles(phase_taps(kernel_size, stride), dtype != "float32")
         if self.algorithm == "auto":
-            return tiles if plain and kernel_size != (1, 1) else []
-        if not plain:
+            suits = undivided and window.stride in ((1, 1), (2, 2)) and max(kernel_size) > stride
+            return usual if suits else []
+        if not undivided or window.stride != (1, 1):
             raise ArgumentError("Winograd needs stride, dilation and groups of 1")
+        tiles = [chosen] if chosen else usual
         if not tiles:
             raise ArgumentError(f"Winograd has no {dtype} tile for kernel size {kernel_size}")
         WinogradConfig(tiles[0], kernel_size, dtype=dtype)
@@ -146,7 +149,7 @@ class ConvLayer(Layer):
         fields_of_tile = fields | {"vectors": panel_vectors(step, target, g.filters)}
         size = g.kernel_height, g.kernel_width
         winograd = [
-            WinogradPlan(WinogradConfig(tile, size, **fields_of_tile), target)
+            WinogradPlan(WinogradConfig(tile, size, stride=g.stride_y, **fields_of_tile), target)
             for tile in self.tiles
         ]
         exact: list[OperatorPlan[Any]] = [p for p in winograd if p.is_exact(self.weights, values)]
@@ -162,17 +165,17 @@ class ConvLayer(Layer):
         return [
             self._call(plan, g, values, schedule)
             for plan, g, values in self._ranked(shape, dtype, machine, residual)
-            for schedule in _schedules(plan, g, machine)
+            for schedule in _schedules(plan, g, machine, self.reused)
         ]
 
     def lower(self, shape: Shape, dtype: Any, machine: Machine, residual: bool = False) -> Call:
         plan, g, values = self._ranked(shape, dtype, machine, residual)[0]
-        return self._call(plan, g, values, _schedules(plan, g, machine)[0])
+        return self._call(plan, g, values, _schedules(plan, g, machine, self.reused)[0])
 
     def lower_part(self, whole: Call, part: Geometry, machine: Machine) -> Call:
         """The same kernel and output stage, on some of the images or rows."""
         plan: Any = whole.plan
-        return self._call(plan, part, whole.args, _schedules(plan, part, machine)[0])
+        return self._call(plan, part, whole.args, _schedules(plan, part, machine, self.reused)[0])
 
     def _ranked(
         self, shape: Shape, dtype: Any, machine: Machine, residual: bool
@@ -182,7 +185,7 @@ class ConvLayer(Layer):
         g, alone = self.window.on(shape), replace(machine, threads=1)
 
         def cost(plan: OperatorPlan[Any]) -> float:
-            cycles = _schedules(plan, g, alone)[0].cycles
+            cycles = _schedules(plan, g, alone, self.reused)[0].cycles
             cycles += 0 if self.reused else _packing(plan, g, alone)
             return cycles * (WINOGRAD_MARGIN if isinstance(plan, WinogradPlan) else 1)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import as_array, check_dtype
 from ..epilogue import BYTES
+from ..errors import DtypeError
 from ..geometry import Shape
 from ..kernels.base import Array, Call
 from ..kernels.operator import OperatorConfig
@@ -18,6 +19,7 @@ from .output_stage import (
     check_layer,
     check_no_overflow,
     input_dtypes,
+    is_dynamic,
     output_stage,
 )
 
@@ -35,19 +37,29 @@ def panel_vectors(step: Step, target: Target, columns: int) -> int:
 
 
 class Layer(ABC):
-    """Checked weights and options. It keeps the arrays that it is given, without a copy."""
+    """Checked weights and options. It keeps the arrays that it is given, without a copy.
+
+    Unless the weights are `reused`, packing them counts towards the cost of a call.
+    """
 
     def __init__(
-        self, weights: Array, columns: int, bias: Any, activation: Any, quant: Quantization | None
+        self,
+        weights: Array,
+        columns: int,
+        bias: Any,
+        activation: Any,
+        quant: Quantization | None,
+        reused: bool,
     ) -> None:
         self.weights = weights
         self.bias = None if bias is None else np.require(as_array("bias", bias), requirements="CA")
         self.columns = columns
         self.quant = quant
+        self.reused = reused
         self.bounds = activation_bounds(activation)
         check_layer(weights.dtype.name, columns, self.bias, quant)
         self.input_dtypes = input_dtypes(weights.dtype.name, quant)
-        self.proved: set[str] = set()  # input types that cannot overflow
+        self._proved: set[str] = set()  # input types that cannot overflow
 
     @property
     @abstractmethod
@@ -65,12 +77,14 @@ class Layer(ABC):
 
     def _output_stage(self, dtype: Any, residual: bool) -> tuple[dict[str, Any], dict[str, Any]]:
         """The fields of a configuration for this input type, and its epilogue's arguments."""
+        if is_dynamic(self.quant) and np.dtype(dtype).name in BYTES:
+            raise DtypeError("8-bit input needs an input_scale beside weight_scale")
         name = check_dtype("input", np.dtype(dtype), self.input_dtypes)
         epilogue, values = output_stage(
             name, self.columns, self.bias, self.bounds, self.quant, residual
         )
-        if self.weights.dtype.name in BYTES and name not in self.proved:
+        if self.weights.dtype.name in BYTES and name not in self._proved:
             check_no_overflow(self.by_column, name, self.bias, self.quant)
-            self.proved.add(name)
+            self._proved.add(name)
         values |= {"residual_stride": self.columns} if residual else {}
         return OperatorConfig.fields_for(name, self.weights.dtype.name, epilogue), values

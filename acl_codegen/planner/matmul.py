@@ -30,7 +30,6 @@ def _batch_args(product: Product) -> dict[str, Any]:
     if matrices == 1:
         return {"m": batches * product.m, "batches": 1}
     args = {"m": product.m, "batches": batches, "weights_count": matrices}
-    args["input_batch_stride"] = product.m * product.k
     for side, name, own in (
         ("lhs", "input", product.lhs_batch),
         ("rhs", "weights", product.rhs_batch),
@@ -49,11 +48,12 @@ class MatMulLayer(Layer):
         activation: Any = None,
         quant: Quantization | None = None,
         adj_rhs: bool = False,
+        reused: bool = True,
     ) -> None:
         weights = as_array("b", b, WEIGHT_DTYPES)
         self.adj_rhs = flag("adj_rhs", adj_rhs) and weights.ndim > 1
         columns = math.prod(matrix_extents("b", weights.shape, not self.adj_rhs)[1])
-        super().__init__(weights, columns, bias, activation, quant)
+        super().__init__(weights, columns, bias, activation, quant, reused)
 
     @property
     def by_column(self) -> Array:
@@ -62,14 +62,8 @@ class MatMulLayer(Layer):
         return self.weights.swapaxes(-1, -2) if self.adj_rhs else self.weights
 
     def candidates(
-        self,
-        shape: Shape,
-        dtype: Any,
-        machine: Machine,
-        residual: bool = False,
-        packs: bool = False,
+        self, shape: Shape, dtype: Any, machine: Machine, residual: bool = False
     ) -> list[Call]:
-        """With `packs`, for a call in which each work item packs its own columns."""
         fields, values = self._output_stage(dtype, residual)
         product = product_shape(shape, self.weights.shape, adj_rhs=self.adj_rhs)
         check_size("the output", product.output_shape)
@@ -77,7 +71,7 @@ class MatMulLayer(Layer):
         plan = gemm_plan(fields, n, machine, self.adj_rhs)
         args = _batch_args(product) | values
         args |= {"n": n, "k": k, "input_stride": k, "output_stride": n}
-        schedules = gemm_schedules(plan, args["batches"], args["m"], n, k, machine, packs)
+        schedules = gemm_schedules(plan, args["batches"], args["m"], n, k, machine, self.reused)
         return [
             Call(plan, args | s.blocking, product.output_shape, fields["output_dtype"], "gemm",
                  s.multiply_adds, s.threads, s.cycles)

@@ -26,6 +26,7 @@ class Rows(NamedTuple):
     count: int
     staged: int  # input elements that a block copies
     read: int  # distinct input elements that it reads
+    spans_matrix: bool = False
 
 
 def _tile_counts(plan: SweepingPlan[Any]) -> list[int]:
@@ -39,9 +40,9 @@ def _schedules(
     columns: int,
     depth: int,
     machine: Machine,
-    packs: bool = False,
+    reused: bool = True,
 ) -> Iterator[Schedule]:
-    """With `packs`, each work item packs its own columns of B."""
+    """Weights that are not `reused` are packed by the work items, if one block has all the rows."""
     tile, caches, lanes = plan.tile, machine.caches, machine.target.lanes
     lhs, rhs = itemsize(tile.step.lhs), itemsize(tile.step.rhs)
     depth_block = even_block(depth, tile.depth_for(caches), tile.step.depth * tile.step.unroll)
@@ -60,9 +61,14 @@ def _schedules(
         compute = multiplying(tile, cut.size, width, depth, passes) + written / 4 / lanes
         memory = streaming(weights / parts, weights + near, caches)
         memory += streaming(cut.read * lhs * panels + 2 * written * passes, near, caches)
-        own = depth * width * rhs
-        packing = 1.5 * streaming(2 * own, 2 * own, caches) if packs else 0
-        total = items * (overlapped(compute, memory) + packing + panels * passes * CYCLES_A_PANEL)
+        total = items * (overlapped(compute, memory) + panels * passes * CYCLES_A_PANEL)
+        if not reused:
+            held = weights / parts if cut.spans_matrix else weights
+            total += (
+                1.5
+                * streaming(2 * weights, 2 * held, caches)
+                * (cut.count if cut.spans_matrix else 1)
+            )
         # A thread that takes neighbouring items stages their input once.
         stagings = cut.count if cut.count >= 4 * threads or threads == 1 else items
         total += stagings * (
@@ -73,7 +79,7 @@ def _schedules(
 
 
 def gemm_schedules(
-    plan: GemmPlan, batches: int, m: int, n: int, k: int, machine: Machine, packs: bool = False
+    plan: GemmPlan, batches: int, m: int, n: int, k: int, machine: Machine, reused: bool = True
 ) -> list[Schedule]:
     # Rows a multiple of 2 KiB apart fight over a few cache sets, which matters once they are reused.
     copies = not plan.reads_in_place or (k % 512 == 0 and n >= 16 * plan.tile.nr and m > 8)
@@ -86,10 +92,11 @@ def gemm_schedules(
             batches * ceil_div(m, size),
             min(size, m) * k * copies,
             min(size, m) * k,
+            size >= m,
         )
         for size in sorted(sizes)
     ]
-    return list(_schedules(plan, cuts, batches * m, n, k, machine, packs))
+    return list(_schedules(plan, cuts, batches * m, n, k, machine, reused))
 
 
 def _patch_extent(outputs: int, taps: int, stride: int, dilation: int) -> int:

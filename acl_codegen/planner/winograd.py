@@ -10,8 +10,8 @@ from ..targets import Machine
 from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_threads
 
 # Output extents that `auto` tries, by taps. They are few, so that few kernels are ever compiled.
-FLOAT_EXTENTS = {2: (3, 5), 3: (2, 4, 5, 6), 4: (3, 5), 5: (2, 4), 6: (3,), 7: (2,)}
-INTEGER_EXTENTS = {2: (3,), 3: (2, 4)}
+FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6), 4: (3, 5), 5: (2, 4), 6: (3,), 7: (2,)}
+INTEGER_EXTENTS = {2: (3, 5), 3: (2, 4)}
 LARGEST_BLOCK = 6 << 20  # bytes of transformed input in a work item
 CYCLES_A_VECTOR = 2.6  # for each element of the inner tile, in either transform
 CYCLES_A_TILE = 120
@@ -31,12 +31,14 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     tile, caches, lanes = plan.tile, machine.caches, machine.target.lanes
     (height, width), gemms = plan.config.output_tile, plan.config.gemm_count
     tiles = g.batch * ceil_div(g.output_height, height) * ceil_div(g.output_width, width)
-    size = itemsize(tile.step.lhs)
-    depth, filters = round_up(g.channels, tile.step.depth), round_up(g.filters, tile.nr)
+    size, phases = itemsize(tile.step.lhs), plan.config.stride**2
+    depth, filters = round_up(phases * g.channels, tile.step.depth), round_up(g.filters, tile.nr)
     depth_block = even_block(depth, min(plan.deepest_pass, tile.depth_for(caches)), 8)
     multiply_adds = tiles * gemms * depth * filters
     weights, a_tile = gemms * depth * filters * size, gemms * depth * size
-    transform_in = CYCLES_A_TILE + ceil_div(g.channels * size, 4 * lanes) * gemms * CYCLES_A_VECTOR
+    transform_in = phases * (
+        CYCLES_A_TILE + ceil_div(g.channels * size, 4 * lanes) * gemms * CYCLES_A_VECTOR
+    )
     transform_out = gemms * CYCLES_A_VECTOR / lanes * (1.5 if plan.config.quantized else 1)
     threads = useful_threads(multiply_adds / tile.step.rate + tiles * transform_in, machine)
 

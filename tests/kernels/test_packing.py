@@ -14,6 +14,7 @@ LAYERS = {
     "dilated": ((2, 3, 5, 45), {"dilation": 2}),
     "depthwise": ((3, 3, 1, 21), {"groups": 21}),
     "winograd": ((3, 3, 7, 45), {"output_tile": (4, 4)}),
+    "phases": ((5, 5, 33, 45), {"stride": 2}),
 }
 
 
@@ -25,13 +26,14 @@ def test_numpy_packs_what_c_packs(kind, dtype):
     quant = acl.Quantization(weight_zero_point=7) if dtype == "uint8" else None
     channels = shape[2] * options.get("groups", 1)
     call = ConvLayer(weights, quant=quant, **options).lower(
-        (1, 9, 9, channels), dtype, host_machine()
+        (1, 99, 99, channels), dtype, host_machine()
     )
+    assert ("winograd" in call.algorithm) == (kind in ("winograd", "phases"))
     kernel = load(call.plan)
     from_c = np.zeros(kernel.size("packed", call.args), np.uint8)
     kernel.run("pack", {**call.args, "weights": weights, "packed": from_c})
     from_numpy = call.plan.pack(weights, call.args)
-    if (kind, dtype) == ("winograd", "float32"):
+    if "winograd" in call.algorithm and dtype == "float32":
         np.testing.assert_allclose(from_c.view(dtype), from_numpy.view(dtype), atol=1e-3)
     else:
         assert np.array_equal(from_c, from_numpy)
