@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import stat
-import tempfile
 import time
 import warnings
 from collections.abc import Iterator
@@ -90,9 +89,11 @@ def _writable_folder() -> Path | None:
 @contextmanager
 def workspace(in_cache: bool = True) -> Iterator[Path]:
     """A private folder that is removed afterwards; inside the cache when that is usable."""
+    from tempfile import TemporaryDirectory  # slow, and a warm start skips it
+
     parent = _writable_folder() if in_cache else None
     try:
-        with tempfile.TemporaryDirectory("", _WORKSPACE, parent, True) as name:
+        with TemporaryDirectory(prefix=_WORKSPACE, dir=parent, ignore_cleanup_errors=True) as name:
             yield Path(name)
     except OSError as error:
         raise ToolchainError(f"cannot build in the cache: {error}; {SETTING} moves it") from None

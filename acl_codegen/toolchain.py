@@ -5,9 +5,7 @@ import platform
 import re
 import shlex
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -77,6 +75,8 @@ class Compiler:
 
     def run(self, arguments: Sequence[str], flags: Iterable[str] = (), cwd: Path = Path()) -> str:
         """Runs with the usual flags and a target's, and returns what was printed."""
+        import subprocess  # slow, and a warm start skips it
+
         flags = _zig_flags(flags) if self.is_zig else flags
         command = [*self.command, *FLAGS, *flags, *arguments]
         try:
@@ -119,22 +119,23 @@ class Compiler:
         self.run(["-shared", "-pthread", *lean, *objects, "-lm", "-o", "library.so"], cwd=folder)
         return folder / "library.so"
 
+    def _translate(self, text: str, flags: Iterable[str], *arguments: str) -> bytes:
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory() as name:
+            Path(name, "kernel.c").write_text(text, encoding="utf-8")
+            self.run([*arguments, "-g0", "kernel.c", "-o", "kernel.out"], flags, Path(name))
+            return Path(name, "kernel.out").read_bytes()
+
     def assembly(self, text: str, flags: Iterable[str] = ()) -> str:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            (folder / "kernel.c").write_text(text, encoding="utf-8")
-            quiet = ["-g0", "-fno-asynchronous-unwind-tables"]
-            self.run([*quiet, "-S", "kernel.c", "-o", "kernel.s"], flags, folder)
-            return (folder / "kernel.s").read_text(encoding="utf-8")
+        return self._translate(text, flags, "-S", "-fno-asynchronous-unwind-tables").decode()
 
     def rejects(self, text: str, flags: Iterable[str]) -> str | None:
         """Why `text` does not compile to an object with these flags, if it does not."""
-        with tempfile.TemporaryDirectory() as name:
-            Path(name, "probe.c").write_text(text, encoding="utf-8")
-            try:
-                self.run(["-c", "probe.c", "-o", "probe.o"], flags, Path(name))
-            except ToolchainError as error:
-                return str(error)
+        try:
+            self._translate(text, flags, "-c")
+        except ToolchainError as error:
+            return str(error)
         return None
 
 

@@ -114,8 +114,8 @@ INLINE int32_t input_offset(const args_t *p)
 /* The same for the weights of n columns. */
 INLINE vi weights_offset(const args_t *p, size_t column, size_t n)
 {
-    const vi offset = p->b_offsets ? vi_load(p->b_offsets + column, n) : vi_splat(p->b_offset);
-    return offset;
+    (void)column, (void)n;
+    return vi_splat(p->b_offset);
 }
 
 typedef struct {

@@ -211,6 +211,42 @@ INLINE vi mac(vi sum, vlhs a, vrhs b, size_t step)
 
 typedef sample_gemmlowp_args args_t;
 
+typedef uint8_t out_t;
+
+/* What to add to an input element, as this kernel holds it, to get its true value. */
+INLINE int32_t input_offset(const args_t *p)
+{
+    return p->a_offset + 128;
+}
+
+/* What the output stages need for one vector of columns. */
+typedef struct {
+    vi bias;
+    vf scale;
+    vi low, high, zero_point;
+} column_terms;
+
+INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t column, size_t n)
+{
+    column_terms t;
+    t.bias = p->bias ? vi_load(p->bias + column, n) : vi_splat(0);
+    t.bias = vi_add(t.bias, vi_mul(vi_load(column_sums + column, n), vi_splat(input_offset(p))));
+    t.scale = vf_load(p->scale + column, n);
+    t.low = vi_splat(p->low - p->output_zero_point);
+    t.high = vi_splat(p->high - p->output_zero_point);
+    t.zero_point = vi_splat(p->output_zero_point);
+    return t;
+}
+
+/* From accumulator to memory: a offset, integer bias, onnx, saturate. */
+INLINE void finish(out_t *out, vi sum, const column_terms *t, size_t n)
+{
+    sum = vi_add(sum, t->bias);
+    sum = vi_round(vf_mul(vf_from_int(sum), t->scale));
+    sum = vi_add(vi_min(vi_max(sum, t->low), t->high), t->zero_point);
+    vi_store_bytes(out, sum, n);
+}
+
 typedef int8_t lhs_t;
 typedef int8_t rhs_t;
 typedef int32_t sum_t;
@@ -226,15 +262,31 @@ enum {
     PREFETCHES = 2 /* for each UNROLL steps */
 };
 
-/* sums (+)= A * B. Row i of A is `run_count` runs, run r starting at a + rows[i] + runs[r]. */
+/* Where one panel's results go: row i of a block is row pixels[i] of the output. */
 typedef struct {
-    const lhs_t *a;
-    const size_t *rows, *runs;
-    size_t run_count, run_length; /* the length is a multiple of KR */
+    column_terms terms[NV];
+    const size_t *pixels;
+    out_t *output;
+    size_t output_stride;
+} sink;
+
+/* Finishes `vectors` vectors of a row, from vector `first`; each has n lanes. */
+INLINE void finish_row(const sink *s, const vsum *sums, size_t row, size_t first, size_t vectors, size_t n)
+{
+    out_t *const out = s->output + s->pixels[row] * s->output_stride + first * LANES;
+    UNROLLED for (size_t i = 0; i < vectors; i++)
+        finish(out + i * LANES, sums[i], &s->terms[first + i], n);
+}
+
+/* sums (+)= A * B. Row i of A is `run_count` runs, run r starting at rows[i] + offset + runs[r]. */
+typedef struct {
+    const lhs_t *const *rows;
+    const size_t *runs;
+    size_t offset, run_count, run_length; /* the length is a multiple of KR */
     const rhs_t *b;
     size_t panel_stride;
     sum_t *sums;
-    size_t sums_stride;
+    const sink *sink; /* if set, results go there and not to `sums` */
     int accumulate;
     uintptr_t ahead; /* B that is needed next, fetched `pace` bytes at a time */
     size_t pace;
@@ -255,6 +307,25 @@ INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b,
     }
 }
 
+/* Hands over `rows` rows of NV vectors. The panels of a lone row count as rows here. */
+INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
+{
+    const size_t stride = NR;
+    sum_t *to = t->sums + first_row * stride;
+    if (t->accumulate)
+        UNROLLED for (size_t cell = 0; cell < rows * NV; cell++)
+            c[cell] = vi_add(c[cell], vi_load(to + cell / NV * stride + cell % NV * LANES, LANES));
+    const sink *const s = t->sink;
+    if (s) {
+        UNROLLED for (size_t i = 0; i < rows; i++)
+            finish_row(s, c + i * NV, first_row + i, 0, NV, LANES);
+        return;
+    }
+    UNROLLED for (size_t i = 0; i < rows; i++, to += stride)
+        UNROLLED for (size_t j = 0; j < NV; j++)
+            vi_store(to + j * LANES, c[i * NV + j], LANES);
+}
+
 /* One register tile. Its shape is a constant at each call, so the sums stay in registers. */
 INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t panels)
 {
@@ -264,14 +335,14 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     vsum c[MR * NV];
     UNROLLED for (size_t cell = 0; cell < panels * groups * STEP_ROWS * NV; cell++)
         c[cell] = vi_splat(0);
+    const lhs_t *row[MR];
+    UNROLLED for (size_t i = 0; i < groups * STEP_ROWS; i++)
+        row[i] = t->rows[first_row + min_size(i, rows - 1)];
 
     for (size_t run = 0; run < t->run_count; run++) {
-        const lhs_t *row[MR];
         vlhs a[MR / STEP_ROWS];
-        size_t k = 0;
-        UNROLLED for (size_t i = 0; i < groups * STEP_ROWS; i++)
-            row[i] = t->a + t->runs[run] + t->rows[first_row + min_size(i, rows - 1)];
-        for (; k + UNROLL * KR <= length; k += UNROLL * KR) {
+        size_t k = t->offset + t->runs[run];
+        for (size_t n = length / (UNROLL * KR); n > 0; n--, k += UNROLL * KR) {
             UNROLLED for (size_t i = 0; i < PREFETCHES; i++, ahead += pace)
                 PREFETCH(ahead);
             UNROLLED for (size_t i = 0; i < groups; i++)
@@ -279,7 +350,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
             UNROLLED for (size_t step = 0; step < UNROLL; step++, b += KR * NR)
                 multiply_step(c, a, groups, b, t->panel_stride, panels, step);
         }
-        for (; k < length; k += KR, b += KR * NR) {
+        ROLLED for (size_t n = length / KR % UNROLL; n > 0; n--, k += KR, b += KR * NR) {
             UNROLLED for (size_t i = 0; i < groups; i++)
                 a[i] = lhs_load_one(row + i * STEP_ROWS, k);
             multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
@@ -287,18 +358,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     }
     t->ahead = ahead;
 
-    const size_t stride = t->sums_stride;
-    const int accumulate = t->accumulate;
-    sum_t *const sums = t->sums + first_row * stride;
-    UNROLLED for (size_t panel = 0; panel < panels; panel++)
-        UNROLLED for (size_t i = 0; i < rows; i++)
-            UNROLLED for (size_t j = 0; j < NV; j++) {
-                sum_t *const to = sums + i * stride + panel * NR + j * LANES;
-                vsum sum = c[(panel * rows + i) * NV + j];
-                if (accumulate)
-                    sum = vi_add(sum, vi_load(to, LANES));
-                vi_store(to, sum, LANES);
-            }
+    deliver(t, c, first_row, rows * panels);
 }
 
 /* Rows for the next tile: the last ones share evenly, as a short tile is bound by latency. */
@@ -313,17 +373,23 @@ INLINE size_t prefetch_pace(size_t rows)
     return ceil_div(UNROLL * KR * NR * sizeof(rhs_t) / PREFETCHES, ceil_div(rows, MR));
 }
 
-/* Rows [row, end) of A times one panel. */
-static NOINLINE void multiply(product *t, size_t row, size_t end)
+/* A function for each height gives each the whole register file. */
+static NOINLINE void multiply_1(product *t, size_t row) { multiply_tile(t, row, 1, 1); }
+static NOINLINE void multiply_2(product *t, size_t row) { multiply_tile(t, row, 2, 1); }
+static NOINLINE void multiply_3(product *t, size_t row) { multiply_tile(t, row, 3, 1); }
+static NOINLINE void multiply_4(product *t, size_t row) { multiply_tile(t, row, 4, 1); }
+static NOINLINE void multiply_5(product *t, size_t row) { multiply_tile(t, row, 5, 1); }
+
+/* The first `end` rows of A times one panel. */
+INLINE void multiply(product *t, size_t end)
 {
-    for (size_t rows; row < end; row += rows)
-        switch (rows = tile_rows(end - row)) {
-        case 1: multiply_tile(t, row, 1, 1); break;
-        case 2: multiply_tile(t, row, 2, 1); break;
-        case 3: multiply_tile(t, row, 3, 1); break;
-        case 4: multiply_tile(t, row, 4, 1); break;
-        case 5: multiply_tile(t, row, 5, 1); break;
-        }
+    static void (*const by_height[])(product *, size_t) = {
+        multiply_1, multiply_2, multiply_3, multiply_4, multiply_5
+    };
+    for (size_t row = 0, rows; row < end; row += rows) {
+        rows = tile_rows(end - row);
+        by_height[rows - 1](t, row);
+    }
 }
 
 typedef int8_t weight_t;
@@ -380,44 +446,6 @@ static void pack_panels(rhs_t *panels, size_t panel_stride, const weight_t *b, s
             panels[slot(k, j, panel_stride)] = packed_value(*element(b, stride, k, j));
 }
 
-typedef uint8_t out_t;
-
-/* What to add to an input element, as this kernel holds it, to get its true value. */
-INLINE int32_t input_offset(const args_t *p)
-{
-    return p->a_offset + 128;
-}
-
-/* What the output stages need for one vector of columns. */
-typedef struct {
-    vi a_term;
-    vi bias;
-    vf scale;
-    vi low, high, zero_point;
-} column_terms;
-
-INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t column, size_t n)
-{
-    column_terms t;
-    t.a_term = vi_mul(vi_load(column_sums + column, n), vi_splat(input_offset(p)));
-    t.bias = p->bias ? vi_load(p->bias + column, n) : vi_splat(0);
-    t.scale = vf_load(p->scale + column, n);
-    t.low = vi_splat(p->low - p->output_zero_point);
-    t.high = vi_splat(p->high - p->output_zero_point);
-    t.zero_point = vi_splat(p->output_zero_point);
-    return t;
-}
-
-/* From accumulator to memory: a offset, integer bias, onnx, saturate. */
-INLINE void finish(out_t *out, vi sum, const column_terms *t, size_t n)
-{
-    sum = vi_add(sum, t->a_term);
-    sum = vi_add(sum, t->bias);
-    sum = vi_round(vf_mul(vf_from_int(sum), t->scale));
-    sum = vi_add(vi_min(vi_max(sum, t->low), t->high), t->zero_point);
-    vi_store_bytes(out, sum, n);
-}
-
 typedef uint8_t stored_t;
 
 /* Copies n input elements into the form that the multiply step reads. */
@@ -456,41 +484,40 @@ static void sum_columns(int32_t *sums, const rhs_t *b, size_t depth, size_t colu
 /* A block of the output. Its row i is row pixels[i] of `output`. */
 typedef struct {
     product whole; /* over the full depth, from the block's first panel */
-    size_t rows, first_column, columns;
-    size_t column_group, depth_block;
+    size_t rows, first_column, columns, depth_block;
     const size_t *pixels;
     const int32_t *column_sums;
 } block;
 
-INLINE void finish_vectors(const args_t *p, const block *b, const sum_t *sums, size_t stride,
-                           size_t row, size_t end, size_t column, size_t vectors, size_t n)
+/* Prepares the output stages for n <= NR of the block's columns, from column `first`. */
+INLINE void aim(sink *s, const args_t *p, const block *b, size_t first, size_t n)
 {
-    out_t *const output = p->output + column;
-    const size_t output_stride = p->output_stride, *const pixels = b->pixels;
-    column_terms terms[2];
-    UNROLLED for (size_t j = 0; j < vectors; j++)
-        terms[j] = terms_of(p, b->column_sums, column + j * LANES, n);
-    for (; row < end; row++, sums += stride) {
-        out_t *const out = output + pixels[row] * output_stride;
-        UNROLLED for (size_t j = 0; j < vectors; j++)
-            finish(out + j * LANES, vi_load(sums + j * LANES, LANES), &terms[j], n);
-    }
+    const size_t column = b->first_column + first;
+    for (size_t j = 0; j * LANES < n; j++)
+        s->terms[j] = terms_of(p, b->column_sums, column + j * LANES, min_size(n - j * LANES, LANES));
+    s->pixels = b->pixels;
+    s->output = p->output + column;
+    s->output_stride = p->output_stride;
 }
 
-/* Finishes rows [row, end) and n columns, whose sums start at `sums`. */
-static void finish_tile(const args_t *p, const block *b, const sum_t *sums, size_t stride,
-                        size_t row, size_t end, size_t column, size_t n)
+/* Finishes n <= NR columns from sums in memory: for the panels that tiles do not finish. */
+static void finish_panel(const sink *s, const sum_t *sums, size_t rows, size_t n)
 {
-    size_t j = 0;
-    for (; j + 2 * LANES <= n; j += 2 * LANES)
-        finish_vectors(p, b, sums + j, stride, row, end, column + j, 2, LANES);
-    for (; j < n; j += LANES)
-        finish_vectors(p, b, sums + j, stride, row, end, column + j, 1, min_size(n - j, LANES));
+    for (size_t j = 0; j * LANES < n; j++)
+        for (size_t row = 0; row < rows; row++) {
+            const vsum sum = vi_load(sums + row * NR + j * LANES, LANES);
+            finish_row(s, &sum, row, j, 1, min_size(n - j * LANES, LANES));
+        }
 }
 
 enum { WIDE = 2 }; /* panels that a lone row takes at once, to keep enough sums in flight */
 
-static NOINLINE void multiply_wide(product *t) { multiply_tile(t, 0, 1, WIDE); }
+static NOINLINE void multiply_wide(product *t)
+{
+    t->sink = NULL;
+    t->pace = 0;
+    multiply_tile(t, 0, 1, WIDE);
+}
 
 /* Sums that a block keeps in scratch: all of them if the depth takes several passes. */
 INLINE size_t sums_size(size_t rows, size_t columns, size_t depth, size_t depth_block)
@@ -498,35 +525,28 @@ INLINE size_t sums_size(size_t rows, size_t columns, size_t depth, size_t depth_
     return max_size(rows * round_up(depth > depth_block ? columns : NR, NR), WIDE * NR) * sizeof(sum_t);
 }
 
-/* One pass over part of the depth. A group of panels stays in cache while the rows go by. */
-static void sweep_pass(const args_t *p, const block *b, product t, int last)
+/* One pass over part of the depth. Each panel meets every row while the next one is fetched. */
+static void sweep_pass(const args_t *p, const block *b, product *t, int last)
 {
-    const rhs_t *const panels = t.b;
-    const size_t pass_size = t.run_count * t.run_length * NR, pace = prefetch_pace(b->rows);
-    const size_t group = b->rows == 1 ? b->columns : b->column_group;
-    const int only_pass = last && !t.accumulate;
-    for (size_t first = 0; first < b->columns; first += group) {
-        const size_t end = min_size(first + group, b->columns);
-        const size_t next = end < b->columns ? end / NR * t.panel_stride : pass_size;
-        size_t fetched = 0;
-        for (size_t row = 0, rows; row < b->rows; row += rows) {
-            rows = tile_rows(b->rows - row);
-            for (size_t j = first, n; j < end; j += n) {
-                const size_t panel = (j - first) / NR * t.panel_stride;
-                n = b->rows == 1 && end - j >= WIDE * NR ? WIDE * NR : min_size(end - j, NR);
-                t.b = panels + j / NR * t.panel_stride;
-                t.rows = b->whole.rows + row;
-                t.sums = b->whole.sums + (only_pass ? 0 : j * b->rows + row * NR);
-                t.ahead = (uintptr_t)panels + (next + panel) * sizeof(rhs_t) + fetched;
-                t.pace = b->rows == 1 ? 0 : pace;
-                if (n > NR)
-                    multiply_wide(&t);
-                else
-                    multiply(&t, 0, rows);
-                if (last)
-                    finish_tile(p, b, t.sums, NR, row, row + rows, b->first_column + j, n);
-            }
-            fetched += pass_size / (UNROLL * KR * NR) * PREFETCHES * pace;
+    const rhs_t *const panels = t->b;
+    const size_t pace = prefetch_pace(b->rows);
+    sink s;
+    for (size_t j = 0, n; j < b->columns; j += n) {
+        n = b->rows == 1 && b->columns - j >= WIDE * NR ? WIDE * NR : min_size(b->columns - j, NR);
+        t->b = panels + j / NR * t->panel_stride;
+        t->sums = b->whole.sums + (last && !t->accumulate ? 0 : j * b->rows);
+        t->ahead = (uintptr_t)(j + n < b->columns ? t->b + t->panel_stride : panels + t->run_count * t->run_length * NR);
+        t->pace = pace;
+        t->sink = last && n == NR ? &s : NULL;
+        if (t->sink)
+            aim(&s, p, b, j, NR);
+        if (n > NR)
+            multiply_wide(t);
+        else
+            multiply(t, b->rows);
+        for (size_t done = 0; last && !t->sink && done < n; done += NR) {
+            aim(&s, p, b, j + done, min_size(n, NR));
+            finish_panel(&s, t->sums + done, b->rows, min_size(n, NR));
         }
     }
 }
@@ -537,18 +557,17 @@ static void sweep(const args_t *p, const block *b)
     const size_t runs = b->whole.run_count, length = b->whole.run_length;
     const size_t runs_a_pass = length < b->depth_block ? b->depth_block / max_size(length, 1) : 1;
     product t = b->whole;
-    t.sums_stride = NR;
     for (size_t run = 0; run < runs; run += t.run_count) {
         size_t k = 0;
         t.runs = b->whole.runs + run;
         t.run_count = min_size(runs - run, runs_a_pass);
         do {
-            t.a = b->whole.a + k;
+            t.offset = b->whole.offset + k;
             t.b = b->whole.b + (run * length + k) * NR;
             t.run_length = min_size(length - k, b->depth_block);
             t.accumulate = run > 0 || k > 0;
             k += t.run_length;
-            sweep_pass(p, b, t, run + t.run_count == runs && k == length);
+            sweep_pass(p, b, &t, run + t.run_count == runs && k == length);
         } while (k < length);
     }
 }
@@ -592,7 +611,8 @@ void sample_gemmlowp_pack(const void *args, size_t begin, size_t end, void *scra
 /* The blocking, and where its buffers lie in scratch. */
 typedef struct {
     size_t rows, columns, depth, staged_stride, bytes;
-    size_t *row_starts, *pixels;
+    const lhs_t **row_starts;
+    size_t *pixels;
     sum_t *sums;
     lhs_t *staged;
     rhs_t *panels;
@@ -607,7 +627,7 @@ static workspace workspace_of(const args_t *p, void *scratch)
     w.depth = round_up(block_size(p->depth_block, 2048, p->k), KR);
     w.staged_stride = spread(round_up(p->k, KR) * sizeof(lhs_t)) / sizeof(lhs_t);
     w.sums = carve(scratch, &w.bytes, sums_size(w.rows, w.columns, round_up(p->k, KR), w.depth));
-    w.row_starts = carve(scratch, &w.bytes, w.rows * sizeof(size_t));
+    w.row_starts = carve(scratch, &w.bytes, w.rows * sizeof(lhs_t *));
     w.pixels = carve(scratch, &w.bytes, w.rows * sizeof(size_t));
     w.staged = carve(scratch, &w.bytes, w.rows * w.staged_stride * sizeof(lhs_t));
     if (!p->packed) {
@@ -625,16 +645,16 @@ size_t sample_gemmlowp_run_items(const args_t *p)
     return max_size(p->batches, 1) * ceil_div(p->m, w.rows) * ceil_div(p->n, w.columns);
 }
 
-/* Points the block at `b->rows` rows of one batch's input, from row `first`. */
-static void take_rows(const args_t *p, const workspace *w, block *b, size_t batch, size_t first)
+/* Takes `count` rows of one batch's input, from row `first`. */
+static void take_rows(const args_t *p, const workspace *w, size_t batch, size_t first, size_t count)
 {
     const size_t matrix = p->input_index ? p->input_index[batch] : batch;
-    const uint8_t *const a = p->input + matrix * p->input_batch_stride + first * p->input_stride;
-    b->whole.a = w->staged;
-    for (size_t i = 0; i < b->rows; i++) {
-        w->pixels[i] = batch * max_size(p->batch_rows, p->m) + first + i;
-        w->row_starts[i] = i * w->staged_stride;
-        stage(w->staged + w->row_starts[i], a + i * p->input_stride, p->k);
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *const row = p->input + (matrix * max_size(p->input_rows, p->m) + first + i) * p->input_stride;
+        w->pixels[i] = batch * max_size(p->output_rows, p->m) + first + i;
+        lhs_t *const staged = w->staged + i * w->staged_stride;
+        w->row_starts[i] = staged;
+        stage(staged, row, p->k);
     }
 }
 
@@ -646,7 +666,6 @@ void sample_gemmlowp_run(const void *args, size_t begin, size_t end, void *scrat
     block b = {
         .whole = {.rows = w.row_starts, .runs = &no_offset, .run_count = 1,
                   .run_length = round_up(p->k, KR), .panel_stride = panel_size(p), .sums = w.sums},
-        .column_group = round_up(max_size(p->column_group, 1), NR),
         .depth_block = w.depth,
         .pixels = w.pixels,
     };
@@ -657,7 +676,7 @@ void sample_gemmlowp_run(const void *args, size_t begin, size_t end, void *scrat
         b.first_column = item % across * w.columns;
         b.columns = min_size(p->n - b.first_column, w.columns);
         if (item == begin || b.first_column == 0)
-            take_rows(p, &w, &b, batch, first_row);
+            take_rows(p, &w, batch, first_row, b.rows);
         if (p->packed) {
             b.whole.b = (const rhs_t *)p->packed + matrix * matrix_size(p) + b.first_column / NR * panel_size(p);
             b.column_sums = (const int32_t *)((const char *)p->packed + panels_bytes(p)) + matrix * p->n;

@@ -112,6 +112,7 @@ INLINE void vf_store(float *p, vf v, size_t n)
 }
 
 INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
+INLINE vf vf_load_lanes(const float *p) { return vld1q_f32(p); }
 
 /* a[lane] * b + c, as vfmaq_laneq_f32. Given the intrinsic, GCC reorders the tile and spills it. */
 INLINE vf vf_fma_lane(vf a, size_t lane, vf b, vf c)
@@ -128,7 +129,7 @@ INLINE vf vf_fma_lane(vf a, size_t lane, vf b, vf c)
 /* The multiply step: one lane of a vector from A times a vector of B. */
 typedef vf vlhs, vrhs;
 
-INLINE vlhs lhs_load(const float *const *row, size_t k) { return vld1q_f32(*row + k); }
+INLINE vlhs lhs_load(const float *const *row, size_t k) { return vf_load_lanes(*row + k); }
 INLINE vlhs lhs_load_one(const float *const *row, size_t k) { return vld1q_dup_f32(*row + k); }
 INLINE vrhs rhs_load_float32(const float *b, size_t j) { return vld1q_f32(b + j * LANES); }
 INLINE vf mac(vf sum, vlhs a, vrhs b, size_t step) { return vf_fma_lane(a, step, b, sum); }
@@ -149,7 +150,8 @@ typedef sample_winograd_args args_t;
 enum {
     TH = 4, TW = 4, /* output tile */
     KH = 3, KW = 3, /* kernel */
-    IH = TH + KH - 1, IW = TW + KW - 1, /* inner tile */
+    STRIDE = 1, PHASES = 1, PH = KH, PW = KW,
+    IH = TH + PH - 1, IW = TW + PW - 1, /* inner tile */
     GEMMS = IH * IW
 };
 
@@ -182,11 +184,11 @@ enum {
     PREFETCHES = 2 /* for each UNROLL steps */
 };
 
-/* sums (+)= A * B. Row i of A is `run_count` runs, run r starting at a + rows[i] + runs[r]. */
+/* sums (+)= A * B. Row i of A is `run_count` runs, run r starting at rows[i] + offset + runs[r]. */
 typedef struct {
-    const lhs_t *a;
-    const size_t *rows, *runs;
-    size_t run_count, run_length; /* the length is a multiple of KR */
+    const lhs_t *const *rows;
+    const size_t *runs;
+    size_t offset, run_count, run_length; /* the length is a multiple of KR */
     const rhs_t *b;
     size_t panel_stride;
     sum_t *sums;
@@ -211,6 +213,19 @@ INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b,
     }
 }
 
+/* Hands over `rows` rows of NV vectors. The panels of a lone row count as rows here. */
+INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
+{
+    const size_t stride = t->sums_stride;
+    sum_t *to = t->sums + first_row * stride;
+    if (t->accumulate)
+        UNROLLED for (size_t cell = 0; cell < rows * NV; cell++)
+            c[cell] = vf_add(c[cell], vf_load(to + cell / NV * stride + cell % NV * LANES, LANES));
+    UNROLLED for (size_t i = 0; i < rows; i++, to += stride)
+        UNROLLED for (size_t j = 0; j < NV; j++)
+            vf_store(to + j * LANES, c[i * NV + j], LANES);
+}
+
 /* One register tile. Its shape is a constant at each call, so the sums stay in registers. */
 INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t panels)
 {
@@ -220,14 +235,14 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     vsum c[MR * NV];
     UNROLLED for (size_t cell = 0; cell < panels * groups * STEP_ROWS * NV; cell++)
         c[cell] = vf_splat(0);
+    const lhs_t *row[MR];
+    UNROLLED for (size_t i = 0; i < groups * STEP_ROWS; i++)
+        row[i] = t->rows[first_row + min_size(i, rows - 1)];
 
     for (size_t run = 0; run < t->run_count; run++) {
-        const lhs_t *row[MR];
         vlhs a[MR / STEP_ROWS];
-        size_t k = 0;
-        UNROLLED for (size_t i = 0; i < groups * STEP_ROWS; i++)
-            row[i] = t->a + t->runs[run] + t->rows[first_row + min_size(i, rows - 1)];
-        for (; k + UNROLL * KR <= length; k += UNROLL * KR) {
+        size_t k = t->offset + t->runs[run];
+        for (size_t n = length / (UNROLL * KR); n > 0; n--, k += UNROLL * KR) {
             UNROLLED for (size_t i = 0; i < PREFETCHES; i++, ahead += pace)
                 PREFETCH(ahead);
             UNROLLED for (size_t i = 0; i < groups; i++)
@@ -235,7 +250,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
             UNROLLED for (size_t step = 0; step < UNROLL; step++, b += KR * NR)
                 multiply_step(c, a, groups, b, t->panel_stride, panels, step);
         }
-        for (; k < length; k += KR, b += KR * NR) {
+        ROLLED for (size_t n = length / KR % UNROLL; n > 0; n--, k += KR, b += KR * NR) {
             UNROLLED for (size_t i = 0; i < groups; i++)
                 a[i] = lhs_load_one(row + i * STEP_ROWS, k);
             multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
@@ -243,18 +258,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     }
     t->ahead = ahead;
 
-    const size_t stride = t->sums_stride;
-    const int accumulate = t->accumulate;
-    sum_t *const sums = t->sums + first_row * stride;
-    UNROLLED for (size_t panel = 0; panel < panels; panel++)
-        UNROLLED for (size_t i = 0; i < rows; i++)
-            UNROLLED for (size_t j = 0; j < NV; j++) {
-                sum_t *const to = sums + i * stride + panel * NR + j * LANES;
-                vsum sum = c[(panel * rows + i) * NV + j];
-                if (accumulate)
-                    sum = vf_add(sum, vf_load(to, LANES));
-                vf_store(to, sum, LANES);
-            }
+    deliver(t, c, first_row, rows * panels);
 }
 
 /* Rows for the next tile: the last ones share evenly, as a short tile is bound by latency. */
@@ -269,17 +273,23 @@ INLINE size_t prefetch_pace(size_t rows)
     return ceil_div(UNROLL * KR * NR * sizeof(rhs_t) / PREFETCHES, ceil_div(rows, MR));
 }
 
-/* Rows [row, end) of A times one panel. */
-static NOINLINE void multiply(product *t, size_t row, size_t end)
+/* A function for each height gives each the whole register file. */
+static NOINLINE void multiply_1(product *t, size_t row) { multiply_tile(t, row, 1, 1); }
+static NOINLINE void multiply_2(product *t, size_t row) { multiply_tile(t, row, 2, 1); }
+static NOINLINE void multiply_3(product *t, size_t row) { multiply_tile(t, row, 3, 1); }
+static NOINLINE void multiply_4(product *t, size_t row) { multiply_tile(t, row, 4, 1); }
+static NOINLINE void multiply_5(product *t, size_t row) { multiply_tile(t, row, 5, 1); }
+
+/* The first `end` rows of A times one panel. */
+INLINE void multiply(product *t, size_t end)
 {
-    for (size_t rows; row < end; row += rows)
-        switch (rows = tile_rows(end - row)) {
-        case 1: multiply_tile(t, row, 1, 1); break;
-        case 2: multiply_tile(t, row, 2, 1); break;
-        case 3: multiply_tile(t, row, 3, 1); break;
-        case 4: multiply_tile(t, row, 4, 1); break;
-        case 5: multiply_tile(t, row, 5, 1); break;
-        }
+    static void (*const by_height[])(product *, size_t) = {
+        multiply_1, multiply_2, multiply_3, multiply_4, multiply_5
+    };
+    for (size_t row = 0, rows; row < end; row += rows) {
+        rows = tile_rows(end - row);
+        by_height[rows - 1](t, row);
+    }
 }
 
 typedef float out_t;
@@ -308,7 +318,8 @@ INLINE void finish(out_t *out, vf value, const column_terms *t, size_t n)
 }
 
 /* Packed weights: GEMMS matrices of panels, then panels of the plain weights. */
-INLINE size_t panel_size(const args_t *p) { return round_up(p->channels, KR) * NR; }
+INLINE size_t depth_of(const args_t *p) { return round_up(PHASES * p->channels, KR); }
+INLINE size_t panel_size(const args_t *p) { return depth_of(p) * NR; }
 INLINE size_t matrix_size(const args_t *p)
 {
     return spread(ceil_div(p->filters, NR) * panel_size(p) * sizeof(rhs_t)) / sizeof(rhs_t);
@@ -337,16 +348,22 @@ INLINE void weights_line(vf *y, const vf *x)
     y[5] = x[2];
 }
 
-/* G w G^T for one input channel and n filters, written as whole vectors to GEMMS matrices. */
-static void transform_weights(const args_t *p, size_t channel, size_t filter, size_t n, float *to, size_t matrix_stride)
+INLINE vf load_tap(const args_t *p, size_t y, size_t x, size_t channel, size_t filter, size_t n)
 {
-    const size_t tap_stride = p->channels * p->filters;
-    const float *const w = p->weights + channel * p->filters + filter;
-    vf half[IH][KW];
-    for (size_t j = 0; j < KW; j++) {
-        vf x[KH], y[IH];
-        UNROLLED for (size_t i = 0; i < KH; i++)
-            x[i] = vf_load(w + (i * KW + j) * tap_stride, n);
+    const size_t at = ((y * KW + x) * p->channels + channel) * p->filters + filter;
+    return vf_load(p->weights + at, n);
+}
+
+/* G w G^T for row k of the GEMMs and n filters, written as whole vectors to GEMMS matrices. */
+static void transform_weights(const args_t *p, size_t k, size_t filter, size_t n,
+                              float *to, size_t matrix_stride)
+{
+    const size_t phase = k / p->channels, channel = k % p->channels;
+    vf half[IH][PW];
+    for (size_t j = 0; j < PW; j++) {
+        vf x[PH], y[IH];
+        UNROLLED for (size_t i = 0; i < PH; i++)
+            x[i] = load_tap(p, i * STRIDE + phase / STRIDE, j * STRIDE + phase % STRIDE, channel, filter, n);
         weights_line(y, x);
         UNROLLED for (size_t i = 0; i < IH; i++)
             half[i][j] = y[i];
@@ -369,10 +386,10 @@ void sample_winograd_pack(const void *args, size_t begin, size_t end, void *scra
     for (size_t first = begin * NR; first < end * NR; first += NR) {
         rhs_t *const panel = (rhs_t *)p->packed + first / NR * panel_size(p);
         const size_t columns = min_size(p->filters - first, NR);
-        if (columns < NR || p->channels % KR)
+        if (columns < NR || PHASES * p->channels % KR)
             for (size_t g = 0; g < GEMMS; g++)
                 memset(panel + g * matrix, 0, panel_size(p) * sizeof *panel);
-        for (size_t k = 0; k < p->channels; k++)
+        for (size_t k = 0; k < PHASES * p->channels; k++)
             for (size_t j = 0; j < columns; j += LANES)
                 transform_weights(p, k, first + j, min_size(columns - j, LANES),
                                   panel + (k / KR * NR + j) * KR + k % KR, matrix);
@@ -401,25 +418,28 @@ INLINE void input_line(vf *y, const vf *x)
     y[5] = vf_fma(x[3], vf_splat(-2.640625f), vf_fma(x[1], vf_splat(0.87890625f), x[5]));
 }
 
-/* Points at the pixels that a tile reads; those outside the image are `padding`. */
-static void find_pixels(const args_t *p, place at, const in_t *padding, const in_t *pixels[IH][IW])
+/* Pixel (y, x) of the window of a tile's first output. Coordinates wrap below zero. */
+INLINE const in_t *pixel_at(const args_t *p, const place *at, size_t y, size_t x, const in_t *padding)
 {
-    const size_t height = p->height, width = p->width, stride = p->input_stride;
-    const size_t top = at.y - p->pad_top, left = at.x - p->pad_left; /* these wrap below zero */
-    const in_t *const image = p->input + at.image * height * width * stride;
-    for (size_t i = 0; i < IH; i++)
-        UNROLLED for (size_t j = 0; j < IW; j++)
-            pixels[i][j] = top + i < height && left + j < width ? image + ((top + i) * width + left + j) * stride : padding;
+    y += at->y * STRIDE - p->pad_top;
+    x += at->x * STRIDE - p->pad_left;
+    if (y >= p->height || x >= p->width)
+        return padding;
+    return p->input + ((at->image * p->height + y) * p->width + x) * p->input_stride;
 }
 
-/* B^T d B for n channels from channel c, written to GEMMS matrices. */
-INLINE void transform_channels(const in_t *pixels[IH][IW], size_t c, size_t n, float *to, size_t matrix_stride)
+/* B^T d B for n channels from channel c, written to GEMMS matrices. The next tile's pixels are
+ * `ahead` bytes on. */
+INLINE void transform_channels(const in_t *pixels[IH][IW], size_t ahead, size_t c, size_t n,
+                               float *to, size_t matrix_stride)
 {
     vf half[IH][IW];
     ROLLED for (size_t j = 0; j < IW; j++) {
         vf x[IH], y[IH];
         UNROLLED for (size_t i = 0; i < IH; i++)
             x[i] = vf_load(pixels[i][j] + c, n);
+        UNROLLED for (size_t i = 0; i < IH; i++)
+            PREFETCH((uintptr_t)(pixels[i][j] + c) + ahead);
         input_line(y, x);
         UNROLLED for (size_t i = 0; i < IH; i++)
             half[i][j] = y[i];
@@ -428,22 +448,28 @@ INLINE void transform_channels(const in_t *pixels[IH][IW], size_t c, size_t n, f
         vf y[IW];
         input_line(y, half[i]);
         UNROLLED for (size_t j = 0; j < IW; j++, to += matrix_stride)
-            vf_store(to, y[j], n);
+            vf_store(to, y[j], LANES);
     }
 }
 
-static void transform_input(const args_t *p, size_t tile, const in_t *padding, float *row, size_t matrix_stride)
+static void transform_input(const args_t *restrict p, size_t tile, const in_t *padding,
+                            float *row, size_t matrix_stride)
 {
     const size_t channels = p->channels, n = sizeof(vf) / sizeof *row;
-    const in_t *pixels[IH][IW];
-    find_pixels(p, place_of(p, tile), padding, pixels);
-    if (channels < n)
-        transform_channels(pixels, 0, channels, row, matrix_stride);
-    else
-        for (size_t next = 0; next < channels; next += n) {
+    const size_t ahead = TW * STRIDE * p->input_stride * sizeof(in_t);
+    const place at = place_of(p, tile);
+    for (size_t phase = 0; phase < PHASES; phase++, row += channels) {
+        const in_t *pixels[IH][IW];
+        ROLLED for (size_t i = 0; i < IH; i++)
+            UNROLLED for (size_t j = 0; j < IW; j++)
+                pixels[i][j] = pixel_at(p, &at, i * STRIDE + phase / STRIDE, j * STRIDE + phase % STRIDE, padding);
+        if (channels < n)
+            transform_channels(pixels, ahead, 0, channels, row, matrix_stride);
+        for (size_t next = 0; channels >= n && next < channels; next += n) {
             const size_t c = min_size(next, channels - n); /* the last vector overlaps the one before */
-            transform_channels(pixels, c, n, row + c, matrix_stride);
+            transform_channels(pixels, ahead, c, n, row + c, matrix_stride);
         }
+    }
 }
 
 /* y = A^T x for F(4, 3). */
@@ -479,6 +505,8 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
     ROLLED for (size_t i = 0; i < rows; i++, pixel += p->output_width) {
         out_t *const out = p->output + pixel * stride + filter;
         vf y[TW];
+        UNROLLED for (size_t j = 0; j < TW; j++)
+            PREFETCH((uintptr_t)out + (TW + j) * stride * sizeof *out);
         output_line(y, half[i]);
         UNROLLED for (size_t j = 0; j < TW; j++)
             if (j < columns)
@@ -491,10 +519,10 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
 }
 
 /* One tile of `count` filters from `first`. Returns whether all of it was finite. */
-static int transform_output(const args_t *restrict p, place at, const float *sums, size_t matrix_stride, size_t first, size_t count)
+static int transform_output(const args_t *restrict p, const place *at, const float *sums, size_t matrix_stride, size_t first, size_t count)
 {
-    const size_t pixel = (at.image * p->output_height + at.y) * p->output_width + at.x;
-    const size_t rows = min_size(p->output_height - at.y, TH), columns = min_size(p->output_width - at.x, TW);
+    const size_t pixel = (at->image * p->output_height + at->y) * p->output_width + at->x;
+    const size_t rows = min_size(p->output_height - at->y, TH), columns = min_size(p->output_width - at->x, TW);
     size_t j = 0;
     vf total = vf_splat(0);
     for (; j + LANES <= count; j += LANES)
@@ -508,7 +536,7 @@ static int transform_output(const args_t *restrict p, place at, const float *sum
 typedef struct {
     size_t tiles, columns, group, depth, bytes;
     size_t input_matrix, input_row, sums_row;
-    size_t *row_starts;
+    const lhs_t **row_starts;
     lhs_t *transformed;
     sum_t *sums;
     in_t *padding;
@@ -521,13 +549,14 @@ static workspace workspace_of(const args_t *p, void *scratch)
     w.columns = round_up(block_size(p->column_block, p->filters, p->filters), NR);
     w.group = round_up(block_size(p->column_group, 32, w.columns), NR);
     w.depth = round_up(block_size(p->depth_block, 512, 256), KR);
-    w.input_matrix = round_up(max_size(p->channels, 1), 64 / sizeof(lhs_t));
+    /* Room for a whole last vector, and no power of two, which would crowd the cache sets. */
+    w.input_matrix = round_up(depth_of(p) + (p->channels < 2 * LANES ? 2 * LANES : 0), 64 / sizeof(lhs_t));
     w.input_matrix += w.input_matrix % 128 ? 0 : 64 / sizeof(lhs_t);
     w.input_row = spread(GEMMS * w.input_matrix * sizeof(lhs_t)) / sizeof(lhs_t);
     w.sums_row = spread(GEMMS * w.group * sizeof(sum_t)) / sizeof(sum_t);
     w.transformed = carve(scratch, &w.bytes, w.tiles * w.input_row * sizeof(lhs_t));
     w.sums = carve(scratch, &w.bytes, w.tiles * w.sums_row * sizeof(sum_t));
-    w.row_starts = carve(scratch, &w.bytes, w.tiles * sizeof(size_t));
+    w.row_starts = carve(scratch, &w.bytes, w.tiles * sizeof(lhs_t *));
     w.padding = carve(scratch, &w.bytes, p->channels * sizeof(in_t));
     return w;
 }
@@ -543,7 +572,7 @@ size_t sample_winograd_run_items(const args_t *p)
 /* All the GEMMs of a block of tiles, for `count` filters. `next` is the first filter after them. */
 static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size_t first, size_t count, size_t next)
 {
-    const size_t depth = round_up(p->channels, KR), matrix = matrix_size(p), no_offset = 0;
+    const size_t depth = depth_of(p), matrix = matrix_size(p), no_offset = 0;
     const rhs_t *const packed = p->packed;
     product t = {.rows = w->row_starts, .runs = &no_offset, .run_count = 1,
                  .sums_stride = w->sums_row, .pace = prefetch_pace(tiles)};
@@ -554,12 +583,12 @@ static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size
             size_t k = 0;
             t.sums = w->sums + g * w->group + j;
             do {
-                t.a = w->transformed + g * w->input_matrix + k;
+                t.offset = g * w->input_matrix + k;
                 t.run_length = min_size(depth - k, w->depth);
                 t.accumulate = k > 0;
                 k += t.run_length;
                 t.ahead = (uintptr_t)(k < depth || j + NR < count ? t.b + t.run_length * NR : following);
-                multiply(&t, 0, tiles);
+                multiply(&t, tiles);
                 t.b += t.run_length * NR;
             } while (k < depth);
         }
@@ -567,22 +596,20 @@ static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size
 }
 
 /* One tile by direct convolution, which keeps Inf and NaN where they belong. */
-static NOINLINE void recompute(const args_t *p, const in_t *padding, place at, size_t first, size_t count)
+static NOINLINE void recompute(const args_t *p, const in_t *padding, const place *at, size_t first, size_t count)
 {
     const size_t no_offset = 0;
-    const in_t *pixels[IH][IW];
-    find_pixels(p, at, padding, pixels);
     for (size_t filter = first; filter < first + count; filter += NR)
-        for (size_t y = 0; y < min_size(p->output_height - at.y, TH); y++)
-            for (size_t x = 0; x < min_size(p->output_width - at.x, TW); x++) {
-                const size_t pixel = (at.image * p->output_height + at.y + y) * p->output_width + at.x + x;
+        for (size_t y = 0; y < min_size(p->output_height - at->y, TH); y++)
+            for (size_t x = 0; x < min_size(p->output_width - at->x, TW); x++) {
+                const size_t pixel = (at->image * p->output_height + at->y + y) * p->output_width + at->x + x;
                 sum_t sums[NR];
-                product t = {.rows = &no_offset, .runs = &no_offset, .run_count = 1,
-                             .run_length = p->channels, .b = plain_panel(p, filter), .sums = sums};
-                for (size_t tap = 0; tap < KH * KW; tap++, t.b += panel_size(p), t.accumulate = 1) {
-                    t.a = pixels[y + tap / KW][x + tap % KW];
+                product t = {.runs = &no_offset, .run_count = 1, .run_length = p->channels, .b = plain_panel(p, filter), .sums = sums};
+                for (size_t tap = 0; tap < KH * KW; tap++, t.b += p->channels * NR, t.accumulate = 1) {
+                    const in_t *const row = pixel_at(p, at, y * STRIDE + tap / KW, x * STRIDE + tap % KW, padding);
+                    t.rows = &row;
                     t.ahead = (uintptr_t)t.b;
-                    multiply(&t, 0, 1);
+                    multiply(&t, 1);
                 }
                 for (size_t j = filter; j < min_size(filter + NR, first + count); j += LANES) {
                     const size_t n = min_size(first + count - j, LANES);
@@ -599,21 +626,21 @@ void sample_winograd_run(const void *args, size_t begin, size_t end, void *scrat
     const size_t parts = ceil_div(p->filters, w.columns);
     memset(w.padding, 0, p->channels * sizeof(in_t));
     for (size_t i = 0; i < w.tiles; i++)
-        w.row_starts[i] = i * w.input_row;
+        w.row_starts[i] = w.transformed + i * w.input_row;
 
     for (size_t item = begin; item < end; item++) {
         const size_t first_tile = item / parts * w.tiles, tiles = min_size(tile_count(p) - first_tile, w.tiles);
         const size_t start = item % parts * w.columns, stop = min_size(start + w.columns, p->filters);
         if (item == begin || start == 0)
             for (size_t i = 0; i < tiles; i++)
-                transform_input(p, first_tile + i, w.padding, w.transformed + w.row_starts[i], w.input_matrix);
+                transform_input(p, first_tile + i, w.padding, w.transformed + i * w.input_row, w.input_matrix);
         for (size_t first = start; first < stop; first += w.group) {
             const size_t count = min_size(stop - first, w.group);
             multiply_all(p, &w, tiles, first, count, first + count < p->filters ? first + count : 0);
             for (size_t i = 0; i < tiles; i++) {
                 const place at = place_of(p, first_tile + i);
-                if (!transform_output(p, at, w.sums + i * w.sums_row, w.group, first, count))
-                    recompute(p, w.padding, at, first, count);
+                if (!transform_output(p, &at, w.sums + i * w.sums_row, w.group, first, count))
+                    recompute(p, w.padding, &at, first, count);
             }
         }
     }

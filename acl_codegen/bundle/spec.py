@@ -75,8 +75,10 @@ def _check_keys(table: Any, required: Collection[str], optional: Collection[str]
     return table
 
 
-def _tuples(value: Any) -> Any:
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+def _tuples(value: Any, depth: int = 2) -> Any:
+    """As the Python interface spells pairs, and pairs of pairs."""
+    nested = isinstance(value, list) and depth
+    return tuple(_tuples(item, depth - 1) for item in value) if nested else value
 
 
 def _array(key: str, name: Any, folder: Path) -> Array:
@@ -173,8 +175,6 @@ def read_spec(path: str | PathLike[str], **overrides: Any) -> Spec:
             raise ArgumentError(f"a spec may have at most {MAX_SPEC_BYTES >> 20} MiB")
         try:
             top = tomllib.loads(data.decode(json.detect_encoding(data), "replace"))
-            return _spec({**top, **overrides}, Path(path).parent)
-        except RecursionError:
-            raise ArgumentError("arrays or tables are nested too deeply") from None
-        except tomllib.TOMLDecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise ArgumentError(f"not valid TOML: {error}") from None
+        return _spec({**top, **overrides}, Path(path).parent)

@@ -87,7 +87,6 @@ static void case_2(void)
         .n = 101,
         .k = 131,
         .batches = 1,
-        .input_batch_stride = 7991,
         .weights_count = 1,
         .a_offset = -3,
         .bias = random_words(101),

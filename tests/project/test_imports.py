@@ -9,13 +9,13 @@ import acl_codegen
 PACKAGE = Path(acl_codegen.__file__).parent
 # A part may import from its own row and from those above it.
 LAYERS = """
-    errors checks arrays maths signature targets layout epilogue quantization templates
+    errors checks arrays geometry maths signature targets layout epilogue quantization templates
     kernels reference
     planner render
     toolchain cache
     runtime
     tune
-    opencl ops samples
+    opencl ops
     bundle
     graph
     cli __init__ __main__
