@@ -155,7 +155,10 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
     @property
     def deepest_pass(self) -> int:
         """Rounding error grows with the length of a running sum, and the transforms magnify it."""
-        return 1024 if self.config.quantized else 128 if self.config.gemm_count > 36 else 256
+        config = self.config
+        if config.quantized:
+            return 1024
+        return 64 if min(config.output_tile) > 6 else 128 if config.gemm_count > 36 else 256
 
     def _axes(self) -> list[Any]:
         forms = zip(self.config.output_tile, self.config.taps, strict=True)

@@ -26,7 +26,7 @@ from .sweeps import direct_schedules, gemm_schedules
 from .winograd import usual_tiles, winograd_schedules
 
 ALGORITHMS = ("auto", "winograd", "direct")
-WINOGRAD_MARGIN = 1.1  # direct convolution is more accurate and smaller, so it wins near ties
+WINOGRAD_MARGIN = 1.12  # direct convolution is more accurate and smaller, so it wins near ties
 
 
 @lru_cache(maxsize=1024)

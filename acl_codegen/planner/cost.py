@@ -7,6 +7,7 @@ from ..maths.integers import ceil_div
 from ..targets import Caches, Machine
 
 BYTES_A_CYCLE = {"l2": 32, "l3": 14, "memory": 5}
+EXPOSED = 0.2  # of the smaller of compute and memory time, which prefetching fails to hide
 TILE_OVERHEAD = 28  # to set up a register tile and store it
 SUMS_IN_FLIGHT = 8  # that keep two multiply pipes of latency four busy
 CYCLES_A_THREAD = 12_000  # below this, waking a thread costs more than it saves
@@ -35,8 +36,7 @@ def _share(capacity: int, working_set: float) -> float:
 
 
 def overlapped(compute: float, memory: float) -> float:
-    """Prefetching hides most of the smaller cost."""
-    return max(compute, memory) + 0.3 * min(compute, memory)
+    return max(compute, memory) + EXPOSED * min(compute, memory)
 
 
 def multiplying(tile: Tile, rows: int, columns: int, depth: int, passes: int) -> float:

@@ -14,7 +14,10 @@ from ..targets import Machine
 from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_threads
 
 LARGEST_STAGED = 8 << 20  # bytes of input that a work item may copy
-CYCLES_A_PANEL = 60
+FINISH_CYCLES = {False: 0.6, True: 3}  # for a vector of output, by whether it is quantised
+UNPREFETCHED = 0.6  # times the cost of streaming, for the first pass over a block of A
+CYCLES_A_RUN = 7
+CYCLES_A_PANEL = 35
 CYCLES_A_BLOCK = 400
 
 
@@ -41,6 +44,7 @@ def _schedules(
     depth: int,
     machine: Machine,
     reused: bool = True,
+    runs: int = 1,
 ) -> Iterator[Schedule]:
     """Weights that are not `reused` are packed by the work items, if one block has all the rows."""
     tile, caches, lanes = plan.tile, machine.caches, machine.target.lanes
@@ -50,6 +54,7 @@ def _schedules(
     multiply_adds = rows * round_up(columns, tile.nr) * depth
     threads = useful_threads(multiply_adds / tile.step.rate + rows * columns / lanes, machine)
     weights = depth * round_up(columns, tile.nr) * rhs
+    finishing = FINISH_CYCLES[plan.config.quantized] / lanes
     limits = {columns, ceil_div(columns, threads), ceil_div(columns, 4 * threads), 512, 128}
     widths = {even_block(columns, min(limit, 4096), tile.nr) for limit in limits}
     for cut, width in product(cuts, sorted(widths, reverse=True)):
@@ -58,10 +63,13 @@ def _schedules(
         written = cut.size * width * 4
         # What a pass comes back to: its part of A, two panels, and the sums or the output.
         near = cut.read * lhs / passes + 2 * depth_block * tile.nr * rhs + written
-        compute = multiplying(tile, cut.size, width, depth, passes) + written / 4 / lanes
+        compute = multiplying(tile, cut.size, width, depth, passes) + finishing * cut.size * width
+        compute += ceil_div(cut.size, tile.mr) * panels * runs * CYCLES_A_RUN
         memory = streaming(weights / parts, weights + near, caches)
         memory += streaming(cut.read * lhs * panels + 2 * written * passes, near, caches)
-        total = items * (overlapped(compute, memory) + panels * passes * CYCLES_A_PANEL)
+        first_touch = streaming(cut.read * lhs, cut.read * lhs + weights / parts + written, caches)
+        exposed = UNPREFETCHED * first_touch + panels * passes * CYCLES_A_PANEL
+        total = items * (overlapped(compute, memory) + exposed)
         if not reused:
             held = weights / parts if cut.spans_matrix else weights
             total += (
@@ -134,4 +142,5 @@ def direct_schedules(plan: ConvPlan, g: Geometry, machine: Machine) -> list[Sche
     cuts = [cut for cut in cuts[1:] if 4 * cut.staged <= LARGEST_STAGED] or cuts[:1]
     distinct = {tuple(cut.blocking.values()): cut for cut in cuts}.values()
     columns = g.groups * round_up(g.filters // g.groups, plan.tile.nr)
-    return list(_schedules(plan, distinct, g.pixels, columns, g.depth, machine))
+    runs = g.kernel_height * (1 if g.dilation_x == g.groups == 1 else g.kernel_width)
+    return list(_schedules(plan, distinct, g.pixels, columns, g.depth, machine, runs=runs))

@@ -1,5 +1,6 @@
 """Tiles and blocking for Winograd convolution."""
 
+import math
 from itertools import product
 
 from ..geometry import Geometry, Pair
@@ -13,8 +14,13 @@ from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_t
 FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6), 4: (3, 5), 5: (2, 4), 6: (3,), 7: (2,)}
 INTEGER_EXTENTS = {2: (3, 5), 3: (2, 4)}
 LARGEST_BLOCK = 6 << 20  # bytes of transformed input in a work item
-CYCLES_A_VECTOR = 2.6  # for each element of the inner tile, in either transform
-CYCLES_A_TILE = 120
+INPUT_CYCLES, OUTPUT_CYCLES = 2.0, 2.6  # for a vector at each place of the inner tile
+PARTIAL_VECTOR = {False: 1.5, True: 4}  # times the cost of a whole one, by whether it is 8-bit
+INTEGER_OUTPUT = 1.5  # times the cost of float32's transform
+CYCLES_A_TILE = 70
+CYCLES_A_GROUP = 90  # for each tile, to start on a group of filters
+IMAGE_WAIT = 0.6  # of the time to stream the input and the output
+SCATTERED = 1.8  # times the cost of streaming, for the transforms' accesses to scratch
 
 
 def usual_tiles(kernel_size: Pair, quantized: bool) -> list[Pair]:
@@ -36,11 +42,16 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     depth_block = even_block(depth, min(plan.deepest_pass, tile.depth_for(caches)), 8)
     multiply_adds = tiles * gemms * depth * filters
     weights, a_tile = gemms * depth * filters * size, gemms * depth * size
-    transform_in = phases * (
-        CYCLES_A_TILE + ceil_div(g.channels * size, 4 * lanes) * gemms * CYCLES_A_VECTOR
-    )
-    transform_out = gemms * CYCLES_A_VECTOR / lanes * (1.5 if plan.config.quantized else 1)
+    quantized, vectors = plan.config.quantized, g.channels * size / (4 * lanes)
+    vectors = math.ceil(vectors) if vectors >= 1 else PARTIAL_VECTOR[quantized]
+    transform_in = phases * (CYCLES_A_TILE + vectors * gemms * INPUT_CYCLES)
+    transform_out = gemms * OUTPUT_CYCLES / lanes * (INTEGER_OUTPUT if quantized else 1)
     threads = useful_threads(multiply_adds / tile.step.rate + tiles * transform_in, machine)
+
+    # The transforms wait for the images, which direct convolution reads while it multiplies.
+    images = g.batch * g.height * g.width * g.channels * itemsize(plan.config.dtype)
+    images += g.pixels * g.filters * itemsize(plan.config.epilogue.output)
+    waiting = IMAGE_WAIT * streaming(images, images + weights, caches)
 
     most = max(LARGEST_BLOCK // max(a_tile, 1), tile.mr)
     limits = [min(count * tile.mr, most) for count in (1, 2, 3, 4, 6, 9, 12)]
@@ -56,9 +67,11 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
             compute = gemms * multiplying(tile, rows, columns, depth, ceil_div(depth, depth_block))
             memory = streaming(weights / max(parts, 1), weights + near, caches)
             memory += streaming((transformed + sums) * ceil_div(columns, group), near, caches)
-            transforms = rows * (transform_in + columns * transform_out + 20 * columns / group)
-            transforms += streaming(transformed + sums * columns / group, near, caches)
-            total = count * parts * (overlapped(compute, memory) + transforms)
+            transforms = rows * (
+                transform_in + columns * transform_out + CYCLES_A_GROUP * columns / group
+            )
+            transforms += SCATTERED * streaming(transformed + sums * columns / group, near, caches)
+            total = count * parts * (overlapped(compute, memory) + transforms) + waiting
             blocking = {
                 "tile_block": block,
                 "column_block": columns,
