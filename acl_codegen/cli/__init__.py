@@ -16,6 +16,7 @@ COMMANDS = {
     "compile": "write an ONNX model as a C library to ship",
     "run": "run an ONNX model on .npy files",
     "selftest": "check every kernel family on this machine",
+    "tune": "time a layer's schedules and remember the best for this CPU",
     "cache": "show or clear the compiled kernels",
 }
 
