@@ -68,10 +68,10 @@ def empty(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 
 
 def dense_array(
-    name: str, value: Any, dtype: str, shape: tuple[int, ...] | None = None
+    name: str, value: Any, dtype: str | None = None, shape: tuple[int, ...] | None = None
 ) -> NDArray[Any]:
     """A checked, contiguous and aligned array."""
-    array = as_array(name, value, (dtype,))
+    array = as_array(name, value, (dtype,) if dtype else None)
     if shape is not None and array.shape != shape:
         raise ArgumentError(f"{name} must have shape {shape}, not {array.shape}")
     return array if is_dense(array) else array.copy()

@@ -82,7 +82,7 @@ class Window:
             axes = padding if isinstance(padding, tuple | list) else (padding, padding)
             if len(axes) != 2:
                 raise ArgumentError(
-                    f"padding must be p, (ph, pw) or ((top, bottom), (left, right)), not {padding!r}"
+                    f"padding must be p, (ph, pw) or ((top, bottom), (left, right)): {padding!r}"
                 )
             padding = pair("padding", axes[0], 0), pair("padding", axes[1], 0)
         return cls(weights, padding, pair("stride", stride), pair("dilation", dilation), groups)

@@ -53,7 +53,8 @@ class Quantization:
 
     def _store(self, name: str, convert: Any, default: int | None) -> None:
         """Keeps a number or a tuple, so that the object is hashable and owns its values."""
-        given, stored = getattr(self, name), default
+        given = getattr(self, name)
+        stored: Any = default
         if given is not None:
             values = convert(name, _numbers(name, given)).tolist()
             stored = values[0] if len(values) == 1 else tuple(values)

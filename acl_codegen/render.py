@@ -13,6 +13,7 @@ from .errors import ArgumentError, DtypeError
 from .kernels.base import Config, Plan
 from .signature import C_TYPES
 from .targets import target_named
+from .wrapping import wrap
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -101,7 +102,7 @@ def render(plan: Plan[Any], name: str | None = None) -> Source:
         for part in ("declarations", "definitions")
     )
     vocabulary = _words_used(("common.h", *plan.vocabulary), body)
-    return Source(name, declarations, f"{vocabulary}\n\n{body}", plan.target.flags)
+    return Source(name, declarations, wrap(f"{vocabulary}\n\n{body}"), plan.target.flags)
 
 
 def emit(config: Any, target: str = "portable", name: str | None = None) -> Any:

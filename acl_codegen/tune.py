@@ -6,10 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from . import cache
-from .arrays import empty
+from .arrays import dense_array, empty
 from .geometry import Shape
 from .kernels.base import Array, Call
 from .planner.layer import Layer
@@ -80,12 +78,13 @@ def _shortlist(calls: list[Call]) -> dict[str, Call]:
 def fastest_call(layer: Layer, shape: Shape, dtype: Any, machine: Machine, residual: bool) -> Call:
     calls = _shortlist(layer.candidates(shape, dtype, machine, residual))
     default = next(iter(calls.values()))
-    window = [
-        default.args.get(name) for name in ("stride_y", "stride_x", "dilation_y", "dilation_x")
-    ]
     config = default.plan.config
-    key = repr((cpu_identity(), machine.target.name, machine.threads, layer.weights.shape, shape,
-                default.output_shape, window, config.types, residual, sorted({c.algorithm for c in calls.values()})))  # fmt: skip
+    job = (
+        *(layer.weights.shape, shape, default.output_shape, config.types, residual),
+        *(default.args.get(name) for name in ("stride_y", "stride_x", "dilation_y", "dilation_x")),
+        sorted({call.algorithm for call in calls.values()}),
+    )
+    key = repr((cpu_identity(), machine.target.name, machine.threads, job))
     if len(calls) == 1 or 0 in default.output_shape:
         return default
     if (winner := remembered(key)) in calls:
@@ -104,7 +103,7 @@ def fastest_call(layer: Layer, shape: Shape, dtype: Any, machine: Machine, resid
         kernel = load(call.plan)
         if call.plan not in packed:
             packed[call.plan] = aligned(kernel.size("packed", call.args))
-            weights = np.require(layer.weights, requirements="CA")
+            weights = dense_array("weights", layer.weights)
             kernel.run("pack", {**call.args, "weights": weights, "packed": packed[call.plan]})
         return kernel.bind(
             "run", {**call.args, **tensors, "packed": packed[call.plan]}, call.threads, late=()

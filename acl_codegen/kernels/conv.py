@@ -37,7 +37,7 @@ class ConvolutionPlan(OperatorPlan[C]):
     def check(self, geometry: Geometry, weights: Array, epilogue: Args) -> None:
         """Refuses a convolution that this kernel was not built for."""
 
-    def invoke(  # type: ignore[override]
+    def invoke(
         self,
         run: Run,
         x: Any,

@@ -63,7 +63,7 @@ class FinalizePlan(Plan[FinalizeConfig]):
             *self.finish.epilogue.members,
         )
 
-    def invoke(  # type: ignore[override]
+    def invoke(
         self,
         run: Run,
         mm: Any,

@@ -84,7 +84,7 @@ class GemmPlan(SweepingPlan[GemmConfig]):
         sums = [held.sum(axis=-2, dtype=np.int32)] if self.packs_sums else []
         return concatenate_bytes(self.tile.panels.pack(held), *sums)
 
-    def invoke(self, run: Run, a: Any, b: Any, **epilogue: Any) -> Array:  # type: ignore[override]
+    def invoke(self, run: Run, a: Any, b: Any, **epilogue: Any) -> Array:
         """kernel(a, b, bias=, ...) for a [batch,] M x K and b [batch,] K x N."""
         a, b = self._operands(a, b)
         if not 2 <= b.ndim <= a.ndim <= 3 or b.shape[:-2] not in ((), (1,), a.shape[:-2]):

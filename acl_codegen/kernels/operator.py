@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,13 +10,14 @@ import numpy as np
 from ..arrays import as_array, dense_array, empty
 from ..checks import dtype_name, flag, integer, one_of
 from ..epilogue import BYTES, ROUNDINGS, Epilogue, Finish
-from ..errors import ArgumentError, DtypeError
+from ..errors import ArgumentError
 from ..layout import CACHE_LINE, Packer, itemsize
 from ..maths.integers import round_up
 from ..maths.ranges import RANGES, refuse_overflow
 from ..signature import Member
 from ..targets import Step, Target
 from .base import Args, Array, Config, PackingPlan, Run, option
+from .members import checked_members
 from .tile import Tile
 
 SHORT_NAMES = {"float32": "f32", "int32": "s32", "uint8": "u8", "int8": "s8"}
@@ -117,7 +117,7 @@ class OperatorPlan(PackingPlan[C]):
         config = self.config
         return (
             Member("input", "read by run", config.dtype, "read"),
-            Member("output", "written by run; must not overlap the input", config.epilogue.output, "write"),
+            Member("output", "written by run; overlaps nothing", config.epilogue.output, "write"),
             Member("weights", "read by pack", str(config.weights_dtype), "read"),
             Member("packed", "written by pack, read by run; aligned to 64", "void", "write"),
             Member("input_stride", "between the input's rows or pixels"),
@@ -136,7 +136,7 @@ class OperatorPlan(PackingPlan[C]):
         self, run: Run, args: Args, shape: tuple[int, ...], by_column: Array, given: Args
     ) -> Array:
         """Packs and runs, with the epilogue's members given by name as they would be in C."""
-        values = _epilogue_values(self.config.epilogue, shape, given)
+        values = checked_members(self.config.epilogue, shape, given)
         if self.config.quantized:
             offsets = weight_offsets(values), values.get("a_offset", 0)
             refuse_overflow(
@@ -151,33 +151,6 @@ class OperatorPlan(PackingPlan[C]):
 
 def weight_offsets(args: Args) -> Any:
     return args.get("b_offsets", args.get("b_offset", 0))
-
-
-def _epilogue_values(epilogue: Epilogue, shape: tuple[int, ...], given: Args) -> dict[str, Any]:
-    members = {member.name: member for member in epilogue.members}
-    least, most = RANGES.get(epilogue.output, (-math.inf, math.inf))
-    limits = dict.fromkeys(("low", "high", "output_zero_point"), (least, most))
-    defaults = {"low": least, "high": most, "residual_scale": 1}
-    values: dict[str, Any] = {name: defaults[name] for name in defaults.keys() & members}
-    for name, value in given.items():
-        member = members[one_of("option", name, members)]
-        if member.access == "read":
-            wanted = shape if name == "residual" else shape[-1:]
-            value = dense_array(name, value, member.dtype, wanted)
-            bounds = (0, 31 + (name == "right_shift" and epilogue.rounding == "single"))
-            bounds = bounds if name.endswith("shift") else (-255, 255)
-            if name.endswith(("shift", "offsets")):
-                for extreme in (value.min(initial=0), value.max(initial=0)):
-                    integer(name, extreme, *bounds)
-        elif member.dtype == "int32":
-            value = integer(name, value, *limits.get(name, (-255, 255)))  # type: ignore[arg-type]
-        elif not isinstance(value, Real):
-            raise DtypeError(f"{name} must be a number, not {value!r}")
-        values[name] = value
-    for member in members.values():
-        if member.access == "read" and "NULL" not in member.doc and member.name not in values:
-            raise ArgumentError(f"this kernel needs {member.name}=")
-    return values | ({"residual_stride": shape[-1]} if epilogue.residual else {})
 
 
 class TiledPlan(OperatorPlan[C]):

@@ -155,7 +155,7 @@ class PrepareBPlan(Plan[PrepareBConfig]):
             integer("x_block", blocks[1]), width
         )
 
-    def invoke(  # type: ignore[override]
+    def invoke(
         self,
         run: Run,
         b: Any,

@@ -47,7 +47,7 @@ class SumsPlan(Plan[SumsConfig]):
             Member("multiplier", "1 for the plain sums", "int32"),
         )
 
-    def invoke(self, run: Run, matrix: Any, multiplier: int = 1) -> Array:  # type: ignore[override]
+    def invoke(self, run: Run, matrix: Any, multiplier: int = 1) -> Array:
         matrix = dense_array("matrix", matrix, self.config.dtype)
         if matrix.ndim < 2:
             raise ArgumentError(f"matrix must have at least 2 dimensions, not shape {matrix.shape}")

@@ -48,12 +48,12 @@ class WinogradConfig(OperatorConfig):
         largest = LARGEST_INTEGER_INNER if self.quantized else LARGEST_INNER
         if max(self.inner_tile) > largest:
             raise ArgumentError(
-                f"output_tile {self.output_tile} with kernel_size {self.kernel_size} needs an inner "
-                f"tile of {self.inner_tile}; the largest for {self.dtype} is {largest}"
+                f"output_tile {self.output_tile} with kernel_size {self.kernel_size} needs an "
+                f"inner tile of {self.inner_tile}; the largest for {self.dtype} is {largest}"
             )
         if self.quantized and max(self.taps) > 3:
             raise ArgumentError(
-                f"8-bit Winograd takes a kernel_size up to {3 * self.stride}, not {self.kernel_size}"
+                f"kernel_size {self.kernel_size} is past 8-bit Winograd's {3 * self.stride}"
             )
         if self.stage != "fused" and (self.quantized or self.residual or self.stride > 1):
             raise ArgumentError("a single stage is float32 at stride 1, without a residual")
@@ -90,7 +90,8 @@ class WinogradConfig(OperatorConfig):
         g = geometry
         if (g.kernel_height, g.kernel_width) != self.kernel_size:
             raise ArgumentError(
-                f"the weights are {g.kernel_height}x{g.kernel_width}, but kernel_size is {self.kernel_size}"
+                f"the weights are {g.kernel_height}x{g.kernel_width}, "
+                f"but kernel_size is {self.kernel_size}"
             )
         if not (
             g.stride_y == g.stride_x == self.stride
@@ -178,7 +179,7 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
 
     def is_exact(self, weights: Array, epilogue: Args) -> bool:
         """Whether every 8-bit input gives the bits that direct convolution gives."""
-        limit = 2 ** (31 - self.lost_bits)
+        limit = 1 << (31 - self.lost_bits)
         by_column = weights.reshape(math.prod(weights.shape[:3]), weights.shape[3])
         if not self.config.quantized or len(by_column) * 255 * 255 < limit:
             return True

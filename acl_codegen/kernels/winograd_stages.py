@@ -145,7 +145,7 @@ class TransformPlan(Plan[WinogradConfig]):
             *extents[self.config.stage],
         )
 
-    def invoke(self, run: Run, source: Any, workspace: Workspace, bias: Any = None) -> Array:  # type: ignore[override]
+    def invoke(self, run: Run, source: Any, workspace: Workspace, bias: Any = None) -> Array:
         """kernel(x, workspace), kernel(weights, workspace) or kernel(products, workspace, bias)."""
         w, stage = _checked(self.config, workspace), self.config.stage
         g = w.geometry
@@ -175,14 +175,16 @@ class BatchedGemmPlan(GemmPlan):
 
     name = "winograd_gemm"
 
-    def invoke(self, run: Run, inputs: Any, weights: Any, workspace: Workspace) -> Array:  # type: ignore[override]
+    def invoke(  # type: ignore[override]
+        self, run: Run, inputs: Any, weights: Any, workspace: Workspace
+    ) -> Array:
         if not isinstance(w := workspace, Workspace):
             raise DtypeError(f"workspace must come from config.workspace(), not be {w!r}")
         (m, _, k), n = w.gemm_shape, w.padded_filters
         products = np.zeros(w.output_storage_size, np.float32)
         run("run", {
-            "input": dense_array("the transformed input", inputs, "float32", (w.input_storage_size,)),
-            "weights": dense_array("the transformed weights", weights, "float32", (w.weights_storage_size,)),
+            "input": dense_array("inputs", inputs, "float32", (w.input_storage_size,)),
+            "weights": dense_array("weights", weights, "float32", (w.weights_storage_size,)),
             "output": products, "m": m, "n": n, "k": k, "input_stride": k, "output_stride": n,
             "batches": w.gemm_count, "weights_count": w.gemm_count,
             "input_rows": round_up(m, M_BLOCK), "output_rows": w.output_matrix_stride // n,

@@ -35,7 +35,7 @@ class Outline(NamedTuple):
         return self._replace(shape=shape, strides=strides)
 
     def row_stride(self) -> int | None:
-        """Elements between rows, if kernels can read the array in place as dense rows evenly apart."""
+        """Elements between rows, if the array is dense rows evenly apart, as kernels read."""
         *outer, (length, step) = zip(self.shape, self.strides, strict=True)
         outer, size = [axis for axis in outer if axis[0] > 1], self.dtype.itemsize
         stride = outer[-1][1] if outer else length * size

@@ -49,7 +49,7 @@ class OneShot(Operator):
         def pack_and_run(x: Array, out: Array, weights: Array, bias: Array | None) -> None:
             weights = dense(to_kernel_order(weights), machine)
             if self._packs_first:
-                # From the heap, which hands back the last call's pages without faulting in new ones.
+                # From the heap, which hands back the last call's pages without new faults.
                 source, weights = weights, new_array(size, BYTE)
                 pack(source, weights)
             run(x, out, weights, bias if bias is None else dense(bias, machine))

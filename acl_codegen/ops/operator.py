@@ -42,7 +42,7 @@ class Ready:
         self.allocate: Callable[[Shape, Any], Array] = np.empty if small else new_array
 
     def run_into(self, out: Any, x: Array, *others: Any) -> Any:
-        """Goes through a new array where kernels cannot write `out`, or where it overlaps an operand."""
+        """Goes through a new array if kernels cannot write `out`, or it overlaps an operand."""
         usual = type(out) is np.ndarray and out.dtype is self.dtype and out.shape == self.shape
         usual = usual and out.flags.carray
         target = out if usual else writable_array("out", out, self.dtype.name, self.shape)
@@ -184,7 +184,7 @@ class Operator(ABC):
             rivals.setdefault(rival.algorithm, rival)
         tile = getattr(call.plan, "tile", None)
         lines = [
-            f"algorithm  {call.algorithm}, {'timed on this CPU' if self._tune else 'by the cost model'}",
+            f"algorithm  {call.algorithm}, {'by timing' if self._tune else 'by the cost model'}",
             f"target     {self._machine.target.name}: {target_reason(self._target)}",
             f"threads    {call.threads} of {self._machine.threads}",
             *([f"registers  {tile.mr} rows x {tile.nr} columns"] if tile else []),
@@ -206,6 +206,6 @@ class Operator(ABC):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["format"] != FORMAT_VERSION:
             raise ArgumentError(
-                f"this operator was saved in format {state['format']}; upgrade acl_codegen to load it"
+                f"this operator was saved in format {state['format']}: upgrade acl_codegen"
             )
         self.__init__(*state["arrays"], **state["options"])  # type: ignore[misc]

@@ -132,7 +132,7 @@ class ConvLayer(Layer):
             return gemm_plan(fields, g.filters, machine)
         target, config = machine.target, ConvConfig(**fields)
         if g.groups > 1 and is_depthwise(g, config.quantized):
-            across = {
+            across: dict[str, Any] = {
                 "kernel_width": g.kernel_width,
                 "stride": g.stride_x,
                 "dilation": g.dilation_x,
@@ -146,10 +146,11 @@ class ConvLayer(Layer):
     ) -> list[OperatorPlan[Any]]:
         target = machine.target
         step = target.fma if fields["dtype"] == "float32" else target.int16
-        fields_of_tile = fields | {"vectors": panel_vectors(step, target, g.filters)}
+        fields_of_tile: dict[str, Any] = {**fields, "stride": g.stride_y}
+        fields_of_tile["vectors"] = panel_vectors(step, target, g.filters)
         size = g.kernel_height, g.kernel_width
         winograd = [
-            WinogradPlan(WinogradConfig(tile, size, stride=g.stride_y, **fields_of_tile), target)
+            WinogradPlan(WinogradConfig(tile, size, **fields_of_tile), target)
             for tile in self.tiles
         ]
         exact: list[OperatorPlan[Any]] = [p for p in winograd if p.is_exact(self.weights, values)]

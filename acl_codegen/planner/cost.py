@@ -6,9 +6,10 @@ from ..kernels.tile import Tile
 from ..maths.integers import ceil_div
 from ..targets import Caches, Machine
 
-BYTES_A_CYCLE = {"l2": 32, "l3": 14, "memory": 5}
+BYTES_A_CYCLE = {"l2": 32, "l3": 14, "far l3": 9, "memory": 5}
+LARGEST_L3 = 32 << 20  # beyond this, other cores fill it
 EXPOSED = 0.2  # of the smaller of compute and memory time, which prefetching fails to hide
-TILE_OVERHEAD = 28  # to set up a register tile and store it
+TILE_OVERHEAD = 20  # to set up a register tile and store it
 SUMS_IN_FLIGHT = 8  # that keep two multiply pipes of latency four busy
 CYCLES_A_THREAD = 12_000  # below this, waking a thread costs more than it saves
 
@@ -25,9 +26,11 @@ class Schedule(NamedTuple):
 def streaming(size: float, working_set: float, caches: Caches) -> float:
     """Moving `size` bytes that are part of a working set; each cache holds a share of it."""
     in_l2 = _share(caches.l2, working_set)
-    in_l3 = max(_share(caches.l3, working_set) - in_l2, 0)
-    shares = {"l2": in_l2, "l3": in_l3, "memory": 1 - in_l2 - in_l3}
-    return size * sum(share / BYTES_A_CYCLE[level] for level, share in shares.items())
+    in_l3 = max(_share(min(caches.l3, LARGEST_L3), working_set) - in_l2, 0)
+    # Server cores have a large L2 because their L3 is far away, across a mesh.
+    l3_rate = BYTES_A_CYCLE["far l3" if caches.l2 > 1 << 20 else "l3"]
+    missed = 1 - in_l2 - in_l3
+    return size * (in_l2 / BYTES_A_CYCLE["l2"] + in_l3 / l3_rate + missed / BYTES_A_CYCLE["memory"])
 
 
 def _share(capacity: int, working_set: float) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import as_array, check_dtype
+from ..arrays import check_dtype, dense_array
 from ..epilogue import BYTES
 from ..errors import DtypeError
 from ..geometry import Shape
@@ -27,7 +27,7 @@ WEIGHT_DTYPES = ("float32", *BYTES)
 
 
 def panel_vectors(step: Step, target: Target, columns: int) -> int:
-    """The tile width that wastes least on this many columns; narrow tiles load more per multiply."""
+    """The tile width that wastes least on these columns; narrow tiles load more per multiply."""
 
     def cost(tile: tuple[int, int]) -> float:
         rows, vectors = tile
@@ -52,7 +52,7 @@ class Layer(ABC):
         reused: bool,
     ) -> None:
         self.weights = weights
-        self.bias = None if bias is None else np.require(as_array("bias", bias), requirements="CA")
+        self.bias = None if bias is None else dense_array("bias", bias)
         self.columns = columns
         self.quant = quant
         self.reused = reused

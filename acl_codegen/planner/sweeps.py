@@ -26,7 +26,7 @@ class Rows(NamedTuple):
 
     blocking: dict[str, int]
     size: int
-    count: int
+    blocks: int
     staged: int  # input elements that a block copies
     read: int  # distinct input elements that it reads
     spans_matrix: bool = False
@@ -59,7 +59,7 @@ def _schedules(
     widths = {even_block(columns, min(limit, 4096), tile.nr) for limit in limits}
     for cut, width in product(cuts, sorted(widths, reverse=True)):
         parts, panels = ceil_div(max(columns, 1), width), width // tile.nr
-        items = cut.count * parts
+        items = cut.blocks * parts
         written = cut.size * width * 4
         # What a pass comes back to: its part of A, two panels, and the sums or the output.
         near = cut.read * lhs / passes + 2 * depth_block * tile.nr * rhs + written
@@ -75,10 +75,10 @@ def _schedules(
             total += (
                 1.5
                 * streaming(2 * weights, 2 * held, caches)
-                * (cut.count if cut.spans_matrix else 1)
+                * (cut.blocks if cut.spans_matrix else 1)
             )
         # A thread that takes neighbouring items stages their input once.
-        stagings = cut.count if cut.count >= 4 * threads or threads == 1 else items
+        stagings = cut.blocks if cut.blocks >= 4 * threads or threads == 1 else items
         total += stagings * (
             streaming(2 * cut.staged * lhs, 2 * cut.staged * lhs, caches) + CYCLES_A_BLOCK
         )
@@ -89,7 +89,7 @@ def _schedules(
 def gemm_schedules(
     plan: GemmPlan, batches: int, m: int, n: int, k: int, machine: Machine, reused: bool = True
 ) -> list[Schedule]:
-    # Rows a multiple of 2 KiB apart fight over a few cache sets, which matters once they are reused.
+    # Rows a multiple of 2 KiB apart crowd a few cache sets, which matters once they are reused.
     copies = not plan.reads_in_place or (k % 512 == 0 and n >= 16 * plan.tile.nr and m > 8)
     longest = max(LARGEST_STAGED // max(4 * k, 1), plan.tile.mr)
     sizes = {even_block(m, min(limit, longest), plan.tile.mr) for limit in _tile_counts(plan)}

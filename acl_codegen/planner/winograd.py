@@ -14,12 +14,12 @@ from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_t
 FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6), 4: (3, 5), 5: (2, 4), 6: (3,), 7: (2,)}
 INTEGER_EXTENTS = {2: (3, 5), 3: (2, 4)}
 LARGEST_BLOCK = 6 << 20  # bytes of transformed input in a work item
-INPUT_CYCLES, OUTPUT_CYCLES = 2.0, 2.6  # for a vector at each place of the inner tile
+INPUT_CYCLES, OUTPUT_CYCLES = 1.7, 2.6  # for a vector at each place of the inner tile
 PARTIAL_VECTOR = {False: 1.5, True: 4}  # times the cost of a whole one, by whether it is 8-bit
 INTEGER_OUTPUT = 1.5  # times the cost of float32's transform
 CYCLES_A_TILE = 70
-CYCLES_A_GROUP = 90  # for each tile, to start on a group of filters
-IMAGE_WAIT = 0.6  # of the time to stream the input and the output
+CYCLES_A_GROUP = 70  # for each tile, to start on a group of filters
+IMAGE_WAIT = 0.5  # of the time to stream the input and the output
 SCATTERED = 1.8  # times the cost of streaming, for the transforms' accesses to scratch
 
 
