@@ -42,7 +42,7 @@ const char *sample_target(void);
 
 typedef struct {
     const float *input;              /* read by run */
-    float *output;                   /* written by run; must not overlap the input */
+    float *output;                   /* written by run; overlaps nothing */
     const float *weights;            /* read by pack */
     void *packed;                    /* written by pack, read by run; aligned to 64 */
     size_t input_stride;             /* between the input's rows or pixels */
@@ -61,8 +61,8 @@ typedef struct {
     size_t depth_block;              /* depth of one pass; 0: default */
     size_t column_group;             /* filters whose sums scratch holds; 0: default */
     const float *bias;               /* [columns] or NULL */
-    float low;                       /* least output value */
-    float high;                      /* greatest output value */
+    float low;                       /* least output value: the activation, or the type's limit */
+    float high;                      /* greatest output value, likewise; always set both */
 } sample_winograd_args;
 
 size_t sample_winograd_packed_size(const sample_winograd_args *args); /* bytes */
@@ -89,7 +89,7 @@ void sample_winograd_run(const void *args, size_t begin, size_t end, void *scrat
 
 typedef struct {
     const uint8_t *input;            /* read by run */
-    uint8_t *output;                 /* written by run; must not overlap the input */
+    uint8_t *output;                 /* written by run; overlaps nothing */
     const int8_t *weights;           /* read by pack */
     void *packed;                    /* written by pack, read by run; aligned to 64 */
     size_t input_stride;             /* between the input's rows or pixels */
@@ -110,8 +110,8 @@ typedef struct {
     const int32_t *bias;             /* [columns] or NULL */
     const float *scale;              /* [columns] multiplies the accumulator */
     int32_t output_zero_point;       /* added last */
-    int32_t low;                     /* least output value */
-    int32_t high;                    /* greatest output value */
+    int32_t low;                     /* least output value: the activation, or the type's limit */
+    int32_t high;                    /* greatest output value, likewise; always set both */
 } sample_gemmlowp_args;
 
 size_t sample_gemmlowp_packed_size(const sample_gemmlowp_args *args); /* bytes */

@@ -88,13 +88,17 @@ INLINE vi first_words(const void *p, size_t n)
     return v;
 }
 
-INLINE vi vi_load(const int32_t *p, size_t n) { return n == LANES ? vld1q_s32(p) : first_words(p, n); }
+INLINE vi vi_load(const int32_t *p, size_t n)
+{
+    return n == LANES ? vld1q_s32(p) : first_words(p, n);
+}
 
 /* Keeps the low byte of each lane. */
 INLINE void vi_store_bytes(void *p, vi v, size_t n)
 {
     const int16x4_t halves = vmovn_s32(v);
-    const int32_t lanes = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves, halves))), 0);
+    const int32_t lanes = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves,
+        halves))), 0);
     if (n == LANES)
         memcpy(p, &lanes, LANES);
     else
@@ -154,13 +158,16 @@ INLINE void finish(out_t *out, vi sum, const column_terms *t, row_terms row, siz
 
 enum { ROWS = 4 }; /* of one batch in a work item; they share each column's terms */
 
-INLINE void finalize_columns(const args_t *restrict p, size_t batch, size_t first, size_t rows, size_t column, size_t n)
+INLINE void finalize_columns(const args_t *restrict p, size_t batch, size_t first, size_t rows,
+                             size_t column, size_t n)
 {
     const column_terms terms = terms_of(p, p->sum_col + batch * p->sum_col_stride, column, n);
     UNROLLED for (size_t i = 0; i < rows; i++) {
         const size_t row = batch * p->m + first + i;
-        const row_terms sums = {(int32_t)((uint32_t)p->sum_row[row] + (uint32_t)p->a_offset * (uint32_t)p->k)};
-        finish(p->output + row * p->output_stride + column, vi_load(p->input + row * p->input_stride + column, n),
+        const row_terms sums = {(int32_t)((uint32_t)p->sum_row[row] +
+                                          (uint32_t)p->a_offset * (uint32_t)p->k)};
+        finish(p->output + row * p->output_stride + column,
+               vi_load(p->input + row * p->input_stride + column, n),
                &terms, sums, n);
     }
 }
@@ -174,7 +181,10 @@ INLINE void finalize_rows(const args_t *restrict p, size_t batch, size_t first, 
         finalize_columns(p, batch, first, rows, j, p->n - j);
 }
 
-size_t sample_finalize_run_items(const args_t *p) { return max_size(p->batches, 1) * ceil_div(p->m, ROWS); }
+size_t sample_finalize_run_items(const args_t *p)
+{
+    return max_size(p->batches, 1) * ceil_div(p->m, ROWS);
+}
 
 void sample_finalize_run(const void *args, size_t begin, size_t end, void *scratch)
 {

@@ -113,7 +113,10 @@ INLINE vf vf_load(const float *p, size_t n)
     return n == LANES ? vld1q_f32(p) : vreinterpretq_f32_s32(first_words(p, n));
 }
 
-INLINE vi vi_load(const int32_t *p, size_t n) { return n == LANES ? vld1q_s32(p) : first_words(p, n); }
+INLINE vi vi_load(const int32_t *p, size_t n)
+{
+    return n == LANES ? vld1q_s32(p) : first_words(p, n);
+}
 
 INLINE void vi_store(int32_t *p, vi v, size_t n)
 {
@@ -131,7 +134,8 @@ INLINE void vi_store(int32_t *p, vi v, size_t n)
 INLINE void vi_store_bytes(void *p, vi v, size_t n)
 {
     const int16x4_t halves = vmovn_s32(v);
-    const int32_t lanes = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves, halves))), 0);
+    const int32_t lanes = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves,
+        halves))), 0);
     if (n == LANES)
         memcpy(p, &lanes, LANES);
     else
@@ -149,10 +153,12 @@ INLINE void vb_zip(vb *pair, vb a, vb b, size_t size)
         pair[0] = zipped.val[0], pair[1] = zipped.val[1];
     } else if (size == 2) {
         const uint16x8x2_t zipped = vzipq_u16(vreinterpretq_u16_u8(a), vreinterpretq_u16_u8(b));
-        pair[0] = vreinterpretq_u8_u16(zipped.val[0]), pair[1] = vreinterpretq_u8_u16(zipped.val[1]);
+        pair[0] = vreinterpretq_u8_u16(zipped.val[0]),
+            pair[1] = vreinterpretq_u8_u16(zipped.val[1]);
     } else if (size == 4) {
         const uint32x4x2_t zipped = vzipq_u32(vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b));
-        pair[0] = vreinterpretq_u8_u32(zipped.val[0]), pair[1] = vreinterpretq_u8_u32(zipped.val[1]);
+        pair[0] = vreinterpretq_u8_u32(zipped.val[0]),
+            pair[1] = vreinterpretq_u8_u32(zipped.val[1]);
     } else {
         pair[0] = vcombine_u8(vget_low_u8(a), vget_low_u8(b));
         pair[1] = vcombine_u8(vget_high_u8(a), vget_high_u8(b));
@@ -271,7 +277,8 @@ typedef struct {
 } sink;
 
 /* Finishes `vectors` vectors of a row, from vector `first`; each has n lanes. */
-INLINE void finish_row(const sink *s, const vsum *sums, size_t row, size_t first, size_t vectors, size_t n)
+INLINE void finish_row(const sink *s, const vsum *sums, size_t row, size_t first, size_t vectors,
+                       size_t n)
 {
     out_t *const out = s->output + s->pixels[row] * s->output_stride + first * LANES;
     UNROLLED for (size_t i = 0; i < vectors; i++)
@@ -292,7 +299,8 @@ typedef struct {
     size_t pace;
 } product;
 
-INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b, size_t panel_stride,
+INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b,
+                          size_t panel_stride,
                           size_t panels, size_t step)
 {
     UNROLLED for (size_t panel = 0; panel < panels; panel++) {
@@ -383,13 +391,14 @@ static NOINLINE void multiply_5(product *t, size_t row) { multiply_tile(t, row, 
 /* The first `end` rows of A times one panel. */
 INLINE void multiply(product *t, size_t end)
 {
-    static void (*const by_height[])(product *, size_t) = {
-        multiply_1, multiply_2, multiply_3, multiply_4, multiply_5
-    };
-    for (size_t row = 0, rows; row < end; row += rows) {
-        rows = tile_rows(end - row);
-        by_height[rows - 1](t, row);
-    }
+    for (size_t row = 0, rows; row < end; row += rows)
+        switch (rows = tile_rows(end - row)) {
+        case 1: multiply_1(t, row); break;
+        case 2: multiply_2(t, row); break;
+        case 3: multiply_3(t, row); break;
+        case 4: multiply_4(t, row); break;
+        case 5: multiply_5(t, row); break;
+        }
 }
 
 typedef int8_t weight_t;
@@ -419,7 +428,8 @@ INLINE void pack_block(rhs_t *restrict panels, size_t panel_stride, const weight
     UNROLLED for (size_t j = 0; j < BLOCK_COLUMNS; j += PIECE) {
         rhs_t *const to = panels + slot(k, column + j, panel_stride);
         UNROLLED for (size_t i = 0; i < BLOCK_DEPTH; i += KR)
-            store_piece(to + i * NR, v, (i * BLOCK_COLUMNS + j * KR) * sizeof *to, PIECE * KR * sizeof *to);
+            store_piece(to + i * NR, v, (i * BLOCK_COLUMNS + j * KR) * sizeof *to,
+                        PIECE * KR * sizeof *to);
     }
 }
 
@@ -494,7 +504,8 @@ INLINE void aim(sink *s, const args_t *p, const block *b, size_t first, size_t n
 {
     const size_t column = b->first_column + first;
     for (size_t j = 0; j * LANES < n; j++)
-        s->terms[j] = terms_of(p, b->column_sums, column + j * LANES, min_size(n - j * LANES, LANES));
+        s->terms[j] = terms_of(p, b->column_sums, column + j * LANES,
+                               min_size(n - j * LANES, LANES));
     s->pixels = b->pixels;
     s->output = p->output + column;
     s->output_stride = p->output_stride;
@@ -522,7 +533,8 @@ static NOINLINE void multiply_wide(product *t)
 /* Sums that a block keeps in scratch: all of them if the depth takes several passes. */
 INLINE size_t sums_size(size_t rows, size_t columns, size_t depth, size_t depth_block)
 {
-    return max_size(rows * round_up(depth > depth_block ? columns : NR, NR), WIDE * NR) * sizeof(sum_t);
+    return max_size(rows * round_up(depth > depth_block ? columns : NR, NR),
+                    WIDE * NR) * sizeof(sum_t);
 }
 
 /* One pass over part of the depth. Each panel meets every row while the next one is fetched. */
@@ -535,7 +547,8 @@ static void sweep_pass(const args_t *p, const block *b, product *t, int last)
         n = b->rows == 1 && b->columns - j >= WIDE * NR ? WIDE * NR : min_size(b->columns - j, NR);
         t->b = panels + j / NR * t->panel_stride;
         t->sums = b->whole.sums + (last && !t->accumulate ? 0 : j * b->rows);
-        t->ahead = (uintptr_t)(j + n < b->columns ? t->b + t->panel_stride : panels + t->run_count * t->run_length * NR);
+        t->ahead = (uintptr_t)(j + n < b->columns ? t->b + t->panel_stride :
+                               panels + t->run_count * t->run_length * NR);
         t->pace = pace;
         t->sink = last && n == NR ? &s : NULL;
         if (t->sink)
@@ -576,14 +589,19 @@ static void sweep(const args_t *p, const block *b)
 INLINE size_t panel_size(const args_t *p) { return round_up(p->k, KR) * NR; }
 INLINE size_t matrix_size(const args_t *p) { return ceil_div(p->n, NR) * panel_size(p); }
 INLINE size_t matrix_count(const args_t *p) { return max_size(p->weights_count, 1); }
-INLINE size_t panels_bytes(const args_t *p) { return round_up(matrix_count(p) * matrix_size(p) * sizeof(rhs_t), 64); }
+
+INLINE size_t panels_bytes(const args_t *p)
+{
+    return round_up(matrix_count(p) * matrix_size(p) * sizeof(rhs_t), 64);
+}
 
 size_t sample_gemmlowp_packed_size(const args_t *p)
 {
     return panels_bytes(p) + round_up(matrix_count(p) * p->n * sizeof(int32_t), 64);
 }
 
-static void pack_columns(const args_t *p, rhs_t *panels, int32_t *sums, size_t matrix, size_t first, size_t columns)
+static void pack_columns(const args_t *p, rhs_t *panels, int32_t *sums, size_t matrix, size_t first,
+                         size_t columns)
 {
     const weight_t *const b = p->weights + matrix * p->k * p->n;
     const size_t stride = p->n;
@@ -593,7 +611,10 @@ static void pack_columns(const args_t *p, rhs_t *panels, int32_t *sums, size_t m
 
 enum { PACK_COLUMNS = 256 }; /* in one work item */
 
-size_t sample_gemmlowp_pack_items(const args_t *p) { return matrix_count(p) * ceil_div(p->n, PACK_COLUMNS); }
+size_t sample_gemmlowp_pack_items(const args_t *p)
+{
+    return matrix_count(p) * ceil_div(p->n, PACK_COLUMNS);
+}
 
 void sample_gemmlowp_pack(const void *args, size_t begin, size_t end, void *scratch)
 {
@@ -602,7 +623,8 @@ void sample_gemmlowp_pack(const void *args, size_t begin, size_t end, void *scra
     for (size_t item = begin; item < end; item++) {
         const size_t parts = ceil_div(p->n, PACK_COLUMNS);
         const size_t matrix = item / parts, first = item % parts * PACK_COLUMNS;
-        rhs_t *const panels = (rhs_t *)p->packed + matrix * matrix_size(p) + first / NR * panel_size(p);
+        rhs_t *const panels = (rhs_t *)p->packed + matrix * matrix_size(p) +
+            first / NR * panel_size(p);
         int32_t *const sums = (int32_t *)((char *)p->packed + panels_bytes(p)) + matrix * p->n;
         pack_columns(p, panels, sums, matrix, first, min_size(p->n - first, PACK_COLUMNS));
     }
@@ -650,7 +672,8 @@ static void take_rows(const args_t *p, const workspace *w, size_t batch, size_t 
 {
     const size_t matrix = p->input_index ? p->input_index[batch] : batch;
     for (size_t i = 0; i < count; i++) {
-        const uint8_t *const row = p->input + (matrix * max_size(p->input_rows, p->m) + first + i) * p->input_stride;
+        const uint8_t *const row = p->input +
+            (matrix * max_size(p->input_rows, p->m) + first + i) * p->input_stride;
         w->pixels[i] = batch * max_size(p->output_rows, p->m) + first + i;
         lhs_t *const staged = w->staged + i * w->staged_stride;
         w->row_starts[i] = staged;
@@ -671,15 +694,18 @@ void sample_gemmlowp_run(const void *args, size_t begin, size_t end, void *scrat
     };
     for (size_t item = begin; item < end; item++) {
         const size_t batch = item / across / down, first_row = item / across % down * w.rows;
-        const size_t matrix = p->weights_index ? p->weights_index[batch] : p->weights_count > 1 ? batch : 0;
+        const size_t matrix = p->weights_index ? p->weights_index[batch] : p->weights_count > 1 ?
+            batch : 0;
         b.rows = min_size(p->m - first_row, w.rows);
         b.first_column = item % across * w.columns;
         b.columns = min_size(p->n - b.first_column, w.columns);
         if (item == begin || b.first_column == 0)
             take_rows(p, &w, batch, first_row, b.rows);
         if (p->packed) {
-            b.whole.b = (const rhs_t *)p->packed + matrix * matrix_size(p) + b.first_column / NR * panel_size(p);
-            b.column_sums = (const int32_t *)((const char *)p->packed + panels_bytes(p)) + matrix * p->n;
+            b.whole.b = (const rhs_t *)p->packed + matrix * matrix_size(p) +
+                b.first_column / NR * panel_size(p);
+            b.column_sums = (const int32_t *)((const char *)p->packed + panels_bytes(p)) +
+                matrix * p->n;
         } else {
             pack_columns(p, w.panels, w.column_sums, matrix, b.first_column, b.columns);
             b.whole.b = w.panels;

@@ -66,10 +66,12 @@ INLINE void vb_zip(vb *pair, vb a, vb b, size_t size)
         pair[0] = zipped.val[0], pair[1] = zipped.val[1];
     } else if (size == 2) {
         const uint16x8x2_t zipped = vzipq_u16(vreinterpretq_u16_u8(a), vreinterpretq_u16_u8(b));
-        pair[0] = vreinterpretq_u8_u16(zipped.val[0]), pair[1] = vreinterpretq_u8_u16(zipped.val[1]);
+        pair[0] = vreinterpretq_u8_u16(zipped.val[0]),
+            pair[1] = vreinterpretq_u8_u16(zipped.val[1]);
     } else if (size == 4) {
         const uint32x4x2_t zipped = vzipq_u32(vreinterpretq_u32_u8(a), vreinterpretq_u32_u8(b));
-        pair[0] = vreinterpretq_u8_u32(zipped.val[0]), pair[1] = vreinterpretq_u8_u32(zipped.val[1]);
+        pair[0] = vreinterpretq_u8_u32(zipped.val[0]),
+            pair[1] = vreinterpretq_u8_u32(zipped.val[1]);
     } else {
         pair[0] = vcombine_u8(vget_low_u8(a), vget_low_u8(b));
         pair[1] = vcombine_u8(vget_high_u8(a), vget_high_u8(b));
@@ -135,7 +137,8 @@ INLINE void pack_block(rhs_t *restrict panels, size_t panel_stride, const weight
     UNROLLED for (size_t j = 0; j < BLOCK_COLUMNS; j += PIECE) {
         rhs_t *const to = panels + slot(k, column + j, panel_stride);
         UNROLLED for (size_t i = 0; i < BLOCK_DEPTH; i += KR)
-            store_piece(to + i * NR, v, (i * BLOCK_COLUMNS + j * KR) * sizeof *to, PIECE * KR * sizeof *to);
+            store_piece(to + i * NR, v, (i * BLOCK_COLUMNS + j * KR) * sizeof *to,
+                        PIECE * KR * sizeof *to);
     }
 }
 
@@ -163,10 +166,18 @@ static void pack_panels(rhs_t *panels, size_t panel_stride, const weight_t *b, s
 }
 
 INLINE size_t k_block(const args_t *p) { return round_up(block_size(p->k_block, p->k, p->k), KR); }
-INLINE size_t x_block(const args_t *p) { return round_up(block_size(p->x_block, 16 * NR, p->n), NR); }
+
+INLINE size_t x_block(const args_t *p)
+{
+    return round_up(block_size(p->x_block, 16 * NR, p->n), NR);
+}
+
 INLINE size_t matrix_size(const args_t *p) { return round_up(p->n, NR) * round_up(p->k, KR); }
 
-size_t sample_prepare_b_packed_size(const args_t *p) { return max_size(p->multis, 1) * matrix_size(p) * sizeof(rhs_t); }
+size_t sample_prepare_b_packed_size(const args_t *p)
+{
+    return max_size(p->multis, 1) * matrix_size(p) * sizeof(rhs_t);
+}
 
 size_t sample_prepare_b_run_items(const args_t *p)
 {
@@ -181,8 +192,10 @@ void sample_prepare_b_run(const void *args, size_t begin, size_t end, void *scra
     for (size_t item = begin; item < end; item++) {
         const size_t multi = item / across / down, k0 = item / across % down * k_block(p);
         const size_t x0 = item % across * x_block(p), depth = min_size(p->k - k0, k_block(p));
-        pack_panels((rhs_t *)p->output + multi * matrix_size(p) + k0 * round_up(p->n, NR) + x0 * round_up(depth, KR),
-                    round_up(depth, KR) * NR, element(p->input + multi * p->multi_stride, p->input_stride, k0, x0),
+        pack_panels((rhs_t *)p->output + multi * matrix_size(p) + k0 * round_up(p->n, NR) +
+                    x0 * round_up(depth, KR),
+                    round_up(depth, KR) * NR,
+                        element(p->input + multi * p->multi_stride, p->input_stride, k0, x0),
                     p->input_stride, depth, min_size(p->n - x0, x_block(p)));
     }
 }

@@ -198,7 +198,8 @@ typedef struct {
     size_t pace;
 } product;
 
-INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b, size_t panel_stride,
+INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b,
+                          size_t panel_stride,
                           size_t panels, size_t step)
 {
     UNROLLED for (size_t panel = 0; panel < panels; panel++) {
@@ -213,7 +214,7 @@ INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b,
     }
 }
 
-/* Hands over `rows` rows of NV vectors. The panels of a lone row count as rows here. */
+/* Hands over `rows` rows of NV vectors. */
 INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
 {
     const size_t stride = t->sums_stride;
@@ -283,13 +284,14 @@ static NOINLINE void multiply_5(product *t, size_t row) { multiply_tile(t, row, 
 /* The first `end` rows of A times one panel. */
 INLINE void multiply(product *t, size_t end)
 {
-    static void (*const by_height[])(product *, size_t) = {
-        multiply_1, multiply_2, multiply_3, multiply_4, multiply_5
-    };
-    for (size_t row = 0, rows; row < end; row += rows) {
-        rows = tile_rows(end - row);
-        by_height[rows - 1](t, row);
-    }
+    for (size_t row = 0, rows; row < end; row += rows)
+        switch (rows = tile_rows(end - row)) {
+        case 1: multiply_1(t, row); break;
+        case 2: multiply_2(t, row); break;
+        case 3: multiply_3(t, row); break;
+        case 4: multiply_4(t, row); break;
+        case 5: multiply_5(t, row); break;
+        }
 }
 
 typedef float out_t;
@@ -363,7 +365,8 @@ static void transform_weights(const args_t *p, size_t k, size_t filter, size_t n
     for (size_t j = 0; j < PW; j++) {
         vf x[PH], y[IH];
         UNROLLED for (size_t i = 0; i < PH; i++)
-            x[i] = load_tap(p, i * STRIDE + phase / STRIDE, j * STRIDE + phase % STRIDE, channel, filter, n);
+            x[i] = load_tap(p, i * STRIDE + phase / STRIDE, j * STRIDE + phase % STRIDE, channel,
+                            filter, n);
         weights_line(y, x);
         UNROLLED for (size_t i = 0; i < IH; i++)
             half[i][j] = y[i];
@@ -395,9 +398,12 @@ void sample_winograd_pack(const void *args, size_t begin, size_t end, void *scra
                                   panel + (k / KR * NR + j) * KR + k % KR, matrix);
         rhs_t *const plain = plain_panel(p, first);
         for (size_t k = 0; k < depth; k++)
-            for (size_t j = 0; j < NR; j += LANES)
-                vf_store(plain + k * NR + j,
-                         j < columns ? vf_load(p->weights + k * p->filters + first + j, min_size(columns - j, LANES)) : vf_splat(0), LANES);
+            for (size_t j = 0; j < NR; j += LANES) {
+                const float *const row = p->weights + k * p->filters + first;
+                const vf taps = j < columns ? vf_load(row + j, min_size(columns - j, LANES)) :
+                    vf_splat(0);
+                vf_store(plain + k * NR + j, taps, LANES);
+            }
     }
 }
 
@@ -419,7 +425,8 @@ INLINE void input_line(vf *y, const vf *x)
 }
 
 /* Pixel (y, x) of the window of a tile's first output. Coordinates wrap below zero. */
-INLINE const in_t *pixel_at(const args_t *p, const place *at, size_t y, size_t x, const in_t *padding)
+INLINE const in_t *pixel_at(const args_t *p, const place *at, size_t y, size_t x,
+                            const in_t *padding)
 {
     y += at->y * STRIDE - p->pad_top;
     x += at->x * STRIDE - p->pad_left;
@@ -462,11 +469,13 @@ static void transform_input(const args_t *restrict p, size_t tile, const in_t *p
         const in_t *pixels[IH][IW];
         ROLLED for (size_t i = 0; i < IH; i++)
             UNROLLED for (size_t j = 0; j < IW; j++)
-                pixels[i][j] = pixel_at(p, &at, i * STRIDE + phase / STRIDE, j * STRIDE + phase % STRIDE, padding);
+                pixels[i][j] = pixel_at(p, &at, i * STRIDE + phase / STRIDE,
+                                        j * STRIDE + phase % STRIDE, padding);
         if (channels < n)
             transform_channels(pixels, ahead, 0, channels, row, matrix_stride);
         for (size_t next = 0; channels >= n && next < channels; next += n) {
-            const size_t c = min_size(next, channels - n); /* the last vector overlaps the one before */
+            /* the last vector overlaps the one before */
+            const size_t c = min_size(next, channels - n);
             transform_channels(pixels, ahead, c, n, row + c, matrix_stride);
         }
     }
@@ -486,8 +495,8 @@ INLINE void output_line(vf *y, const vf *x)
 }
 
 /* A^T m A for n filters, finished and cropped to `rows` x `columns`. The result is finite if they all are. */
-INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t matrix_stride, size_t pixel,
-                          size_t rows, size_t columns, size_t filter, size_t n)
+INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t matrix_stride,
+                            size_t pixel, size_t rows, size_t columns, size_t filter, size_t n)
 {
     vf half[TH][IW];
     ROLLED for (size_t j = 0; j < IW; j++) {
@@ -506,7 +515,7 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
         out_t *const out = p->output + pixel * stride + filter;
         vf y[TW];
         UNROLLED for (size_t j = 0; j < TW; j++)
-            PREFETCH((uintptr_t)out + (TW + j) * stride * sizeof *out);
+            PREFETCH((uintptr_t)out + (TW + j) * stride * sizeof *out); /* for the next tile */
         output_line(y, half[i]);
         UNROLLED for (size_t j = 0; j < TW; j++)
             if (j < columns)
@@ -519,16 +528,20 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
 }
 
 /* One tile of `count` filters from `first`. Returns whether all of it was finite. */
-static int transform_output(const args_t *restrict p, const place *at, const float *sums, size_t matrix_stride, size_t first, size_t count)
+static int transform_output(const args_t *restrict p, const place *at, const float *sums,
+                            size_t matrix_stride, size_t first, size_t count)
 {
     const size_t pixel = (at->image * p->output_height + at->y) * p->output_width + at->x;
-    const size_t rows = min_size(p->output_height - at->y, TH), columns = min_size(p->output_width - at->x, TW);
+    const size_t rows = min_size(p->output_height - at->y, TH),
+        columns = min_size(p->output_width - at->x, TW);
     size_t j = 0;
     vf total = vf_splat(0);
     for (; j + LANES <= count; j += LANES)
-        total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns, first + j, LANES));
+        total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns,
+                                                first + j, LANES));
     if (j < count)
-        total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns, first + j, count - j));
+        total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns,
+                                                first + j, count - j));
     return all_finite(total);
 }
 
@@ -550,7 +563,8 @@ static workspace workspace_of(const args_t *p, void *scratch)
     w.group = round_up(block_size(p->column_group, 32, w.columns), NR);
     w.depth = round_up(block_size(p->depth_block, 512, 256), KR);
     /* Room for a whole last vector, and no power of two, which would crowd the cache sets. */
-    w.input_matrix = round_up(depth_of(p) + (p->channels < 2 * LANES ? 2 * LANES : 0), 64 / sizeof(lhs_t));
+    w.input_matrix = round_up(depth_of(p) + (p->channels < 2 * LANES ? 2 * LANES : 0),
+                              64 / sizeof(lhs_t));
     w.input_matrix += w.input_matrix % 128 ? 0 : 64 / sizeof(lhs_t);
     w.input_row = spread(GEMMS * w.input_matrix * sizeof(lhs_t)) / sizeof(lhs_t);
     w.sums_row = spread(GEMMS * w.group * sizeof(sum_t)) / sizeof(sum_t);
@@ -570,14 +584,16 @@ size_t sample_winograd_run_items(const args_t *p)
 }
 
 /* All the GEMMs of a block of tiles, for `count` filters. `next` is the first filter after them. */
-static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size_t first, size_t count, size_t next)
+static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size_t first,
+                         size_t count, size_t next)
 {
     const size_t depth = depth_of(p), matrix = matrix_size(p), no_offset = 0;
     const rhs_t *const packed = p->packed;
     product t = {.rows = w->row_starts, .runs = &no_offset, .run_count = 1,
                  .sums_stride = w->sums_row, .pace = prefetch_pace(tiles)};
     for (size_t g = 0; g < GEMMS; g++) {
-        const rhs_t *const following = packed + (g + 1 < GEMMS ? (g + 1) * matrix + first * depth : next * depth);
+        const rhs_t *const following = packed +
+            (g + 1 < GEMMS ? (g + 1) * matrix + first * depth : next * depth);
         t.b = packed + g * matrix + first * depth;
         for (size_t j = 0; j < count; j += NR) {
             size_t k = 0;
@@ -587,7 +603,8 @@ static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size
                 t.run_length = min_size(depth - k, w->depth);
                 t.accumulate = k > 0;
                 k += t.run_length;
-                t.ahead = (uintptr_t)(k < depth || j + NR < count ? t.b + t.run_length * NR : following);
+                t.ahead = (uintptr_t)(k < depth || j + NR < count ? t.b + t.run_length * NR :
+                                      following);
                 multiply(&t, tiles);
                 t.b += t.run_length * NR;
             } while (k < depth);
@@ -595,28 +612,39 @@ static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size
     }
 }
 
-/* One tile by direct convolution, which keeps Inf and NaN where they belong. */
-static NOINLINE void recompute(const args_t *p, const in_t *padding, const place *at, size_t first, size_t count)
+/* Output (y, x) of a tile for n <= NR filters, by direct convolution. */
+static void convolve_pixel(const args_t *p, const in_t *padding, const place *at, size_t y,
+                           size_t x, size_t filter, size_t n)
 {
     const size_t no_offset = 0;
-    for (size_t filter = first; filter < first + count; filter += NR)
+    sum_t sums[NR];
+    product t = {.runs = &no_offset, .run_count = 1, .run_length = p->channels, .sums = sums};
+    for (size_t tap = 0; tap < KH * KW; tap++) {
+        const in_t *const row = pixel_at(p, at, y * STRIDE + tap / KW, x * STRIDE + tap % KW,
+                                         padding);
+        t.rows = &row;
+        t.b = plain_panel(p, filter) + tap * p->channels * NR;
+        t.ahead = (uintptr_t)t.b;
+        t.accumulate = tap > 0;
+        multiply_1(&t, 0);
+    }
+    const size_t pixel = (at->image * p->output_height + at->y + y) * p->output_width + at->x + x;
+    for (size_t j = 0; j < n; j += LANES) {
+        const size_t lanes = min_size(n - j, LANES);
+        const column_terms terms = terms_of(p, filter + j, lanes);
+        finish(p->output + pixel * p->output_stride + filter + j, vf_load(sums + j, LANES), &terms,
+               lanes);
+    }
+}
+
+/* A tile again, directly, which keeps Inf and NaN where they belong. */
+static NOINLINE void recompute(const args_t *p, const in_t *padding, const place *at, size_t first,
+                               size_t count)
+{
+    for (size_t j = 0; j < count; j += NR)
         for (size_t y = 0; y < min_size(p->output_height - at->y, TH); y++)
-            for (size_t x = 0; x < min_size(p->output_width - at->x, TW); x++) {
-                const size_t pixel = (at->image * p->output_height + at->y + y) * p->output_width + at->x + x;
-                sum_t sums[NR];
-                product t = {.runs = &no_offset, .run_count = 1, .run_length = p->channels, .b = plain_panel(p, filter), .sums = sums};
-                for (size_t tap = 0; tap < KH * KW; tap++, t.b += p->channels * NR, t.accumulate = 1) {
-                    const in_t *const row = pixel_at(p, at, y * STRIDE + tap / KW, x * STRIDE + tap % KW, padding);
-                    t.rows = &row;
-                    t.ahead = (uintptr_t)t.b;
-                    multiply(&t, 1);
-                }
-                for (size_t j = filter; j < min_size(filter + NR, first + count); j += LANES) {
-                    const size_t n = min_size(first + count - j, LANES);
-                    const column_terms terms = terms_of(p, j, n);
-                    finish(p->output + pixel * p->output_stride + j, vf_load(sums + j - filter, LANES), &terms, n);
-                }
-            }
+            for (size_t x = 0; x < min_size(p->output_width - at->x, TW); x++)
+                convolve_pixel(p, padding, at, y, x, first + j, min_size(count - j, NR));
 }
 
 void sample_winograd_run(const void *args, size_t begin, size_t end, void *scratch)
@@ -629,14 +657,18 @@ void sample_winograd_run(const void *args, size_t begin, size_t end, void *scrat
         w.row_starts[i] = w.transformed + i * w.input_row;
 
     for (size_t item = begin; item < end; item++) {
-        const size_t first_tile = item / parts * w.tiles, tiles = min_size(tile_count(p) - first_tile, w.tiles);
-        const size_t start = item % parts * w.columns, stop = min_size(start + w.columns, p->filters);
+        const size_t first_tile = item / parts * w.tiles,
+            tiles = min_size(tile_count(p) - first_tile, w.tiles);
+        const size_t start = item % parts * w.columns,
+            stop = min_size(start + w.columns, p->filters);
         if (item == begin || start == 0)
             for (size_t i = 0; i < tiles; i++)
-                transform_input(p, first_tile + i, w.padding, w.transformed + i * w.input_row, w.input_matrix);
+                transform_input(p, first_tile + i, w.padding, w.transformed + i * w.input_row,
+                                w.input_matrix);
         for (size_t first = start; first < stop; first += w.group) {
             const size_t count = min_size(stop - first, w.group);
-            multiply_all(p, &w, tiles, first, count, first + count < p->filters ? first + count : 0);
+            multiply_all(p, &w, tiles, first, count,
+                         first + count < p->filters ? first + count : 0);
             for (size_t i = 0; i < tiles; i++) {
                 const place at = place_of(p, first_tile + i);
                 if (!transform_output(p, &at, w.sums + i * w.sums_row, w.group, first, count))

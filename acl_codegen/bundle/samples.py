@@ -69,6 +69,7 @@ def _convolution(config: OperatorConfig, x: Array, **layer: Any) -> Sample:
     shape, window = [3, 3, _IMAGE[3], _FILTERS], dict[str, Any](padding="same")
     if isinstance(config, WinogradConfig):
         shape[:2] = config.kernel_size
+        window.update(stride=config.stride)
     if isinstance(config, DepthwiseConfig):
         shape[1:] = config.kernel_width, 1, _IMAGE[3]
         window.update(groups=_IMAGE[3], stride=(1, config.stride), dilation=(1, config.dilation))
@@ -93,6 +94,8 @@ def _operator(config: OperatorConfig) -> Sample:
     output_shape: tuple[int, ...] = (*_IMAGE[:3], _FILTERS)
     if isinstance(config, GemmConfig):
         make, input_shape, output_shape = _product, (_M, _K), (_M, _N)
+    if isinstance(config, WinogradConfig):
+        output_shape = (1, *(ceil_div(extent, config.stride) for extent in _IMAGE[1:3]), _FILTERS)
     if isinstance(config, DepthwiseConfig):
         output_shape = (*_IMAGE[:2], ceil_div(_IMAGE[2], config.stride), _IMAGE[3])
     quant, columns = _quantization(config), output_shape[-1]
@@ -136,8 +139,9 @@ def _winograd_stage(config: WinogradConfig) -> Sample:
     else:
         products = random_array("float32", *config.inner_tile, 4, 4, filters)
         outputs = transform(products.transpose(2, 3, 4, 0, 1))
-        arguments, expected = [products.ravel()], outputs.transpose(2, 0, 3, 1, 4)
-    return Sample((*arguments, workspace), {}, expected)
+        image = outputs.transpose(2, 0, 3, 1, 4).reshape(workspace.output_shape)
+        return Sample((products.ravel(), workspace), {}, image)
+    return Sample((*arguments, workspace), {}, expected.ravel())
 
 
 def _prepare_b(config: PrepareBConfig, target: Target) -> Sample:

@@ -16,9 +16,11 @@ from ..runtime.host import available_targets, host_machine
 from ..runtime.jit import Kernel, load_many
 
 _REQUANTIZED = {"dtype": "uint8", "output_dtype": "uint8", "add_a_offset": True}
+_TRANSFORMS = ("input", "weights", "output")
 CONFIGS: dict[str, Config] = {
     **{name: family() for name, family in FAMILIES.items()},
     "finalize": FinalizeConfig(add_a_offset=True, add_b_offset=True),
+    **{f"winograd, {stage} stage": WinogradConfig(stage=stage) for stage in _TRANSFORMS},
     "conv, 8-bit": ConvConfig(**_REQUANTIZED),  # type: ignore[arg-type]
     "winograd, 8-bit": WinogradConfig(**_REQUANTIZED),  # type: ignore[arg-type]
 }
