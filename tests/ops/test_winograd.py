@@ -9,10 +9,18 @@ from numpy.testing import assert_array_equal
 
 import acl_codegen as acl
 from acl_codegen import reference
+from acl_codegen.planner.winograd import FLOAT_EXTENTS
 
 from .cases import FLOAT, REQUANTISED, conv_case
 
 BOUND = 3e-5
+BOUNDS = {  # by outputs and taps, as docs/accuracy.md gives them
+    **dict.fromkeys([(2, 3), (3, 2)], 2e-6),
+    **dict.fromkeys([(4, 3), (2, 5), (3, 4)], 8e-6),
+    **dict.fromkeys([(5, 2), (5, 3)], 1.2e-5),
+    **dict.fromkeys([(4, 5), (3, 6), (2, 7)], 2e-5),
+    **dict.fromkeys([(6, 3), (5, 4), (7, 2)], BOUND),
+}
 WINOGRAD = {"algorithm": "winograd"}
 
 
@@ -33,22 +41,27 @@ def test_every_tail_of_a_tile(form, choices, target):
         case.check(conv(case.x))
 
 
-@pytest.mark.parametrize("kernel", [(3, 3), (5, 5), (7, 7), (1, 3), (1, 5), (1, 7), (7, 1)])
+@pytest.mark.parametrize("kernel", [(1, 3), (1, 5), (1, 7), (7, 1)])
 @pytest.mark.costly
-def test_the_error_bound_holds_for_the_tiles_that_are_chosen(kernel, target):
+def test_the_error_bound_holds_in_one_dimension(kernel, target):
     for size, cin, cout in ((7, 1024, 32), (24, 1024, 16), (48, 64, 64)):
         case = conv_case((1, size, size, cin), kernel, cout, choices=WINOGRAD, padding="same")
         conv = case.build(target=target)
         error = reference.relative_error(conv(case.x), case.expected())
-        assert error <= BOUND, conv.explain(case.x.shape)
+        assert error <= 8e-6, conv.explain(case.x.shape)
 
 
-@pytest.mark.parametrize("tile", [(2, 2), (4, 4), (6, 6)])
+@pytest.mark.parametrize(("outputs", "taps"), BOUNDS)
 @pytest.mark.costly
-def test_the_error_bound_holds_at_1024_channels(tile, target):
-    choices = WINOGRAD | {"output_tile": tile}
-    case = conv_case((1, 24, 24, 1024), (3, 3), 32, choices=choices, padding="same")
-    assert reference.relative_error(case.one_shot(target=target), case.expected()) <= BOUND
+def test_the_bound_of_each_tile_holds_at_1024_channels(outputs, taps, target):
+    choices = WINOGRAD | {"output_tile": (outputs, outputs)}
+    case = conv_case((1, 16, 16, 1024), (taps, taps), 32, choices=choices, padding="same")
+    error = reference.relative_error(case.one_shot(target=target), case.expected())
+    assert error <= BOUNDS[outputs, taps]
+
+
+def test_every_tile_that_auto_picks_has_a_bound():
+    assert {(n, taps) for taps, outputs in FLOAT_EXTENTS.items() for n in outputs} == set(BOUNDS)
 
 
 @pytest.mark.costly
