@@ -322,10 +322,12 @@ INLINE void finish(out_t *out, vf value, const column_terms *t, size_t n)
 /* Packed weights: GEMMS matrices of panels, then panels of the plain weights. */
 INLINE size_t depth_of(const args_t *p) { return round_up(PHASES * p->channels, KR); }
 INLINE size_t panel_size(const args_t *p) { return depth_of(p) * NR; }
+
 INLINE size_t matrix_size(const args_t *p)
 {
     return spread(ceil_div(p->filters, NR) * panel_size(p) * sizeof(rhs_t)) / sizeof(rhs_t);
 }
+
 INLINE rhs_t *plain_panel(const args_t *p, size_t filter)
 {
     return (rhs_t *)p->packed + GEMMS * matrix_size(p) + filter * KH * KW * p->channels;
@@ -494,7 +496,8 @@ INLINE void output_line(vf *y, const vf *x)
     y[3] = vf_fma(difference2, vf_splat(3.375f), vf_fma(difference1, vf_splat(0.24414062f), x[5]));
 }
 
-/* A^T m A for n filters, finished and cropped to `rows` x `columns`. The result is finite if they all are. */
+/* A^T m A for n filters, finished and cropped to `rows` x `columns`. */
+/* Returns the sum of the outputs, which is finite only if they all are. */
 INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t matrix_stride,
                             size_t pixel, size_t rows, size_t columns, size_t filter, size_t n)
 {
@@ -532,8 +535,8 @@ static int transform_output(const args_t *restrict p, const place *at, const flo
                             size_t matrix_stride, size_t first, size_t count)
 {
     const size_t pixel = (at->image * p->output_height + at->y) * p->output_width + at->x;
-    const size_t rows = min_size(p->output_height - at->y, TH),
-        columns = min_size(p->output_width - at->x, TW);
+    const size_t rows = min_size(p->output_height - at->y, TH);
+    const size_t columns = min_size(p->output_width - at->x, TW);
     size_t j = 0;
     vf total = vf_splat(0);
     for (; j + LANES <= count; j += LANES)
@@ -657,10 +660,10 @@ void sample_winograd_run(const void *args, size_t begin, size_t end, void *scrat
         w.row_starts[i] = w.transformed + i * w.input_row;
 
     for (size_t item = begin; item < end; item++) {
-        const size_t first_tile = item / parts * w.tiles,
-            tiles = min_size(tile_count(p) - first_tile, w.tiles);
-        const size_t start = item % parts * w.columns,
-            stop = min_size(start + w.columns, p->filters);
+        const size_t first_tile = item / parts * w.tiles;
+        const size_t tiles = min_size(tile_count(p) - first_tile, w.tiles);
+        const size_t start = item % parts * w.columns;
+        const size_t stop = min_size(start + w.columns, p->filters);
         if (item == begin || start == 0)
             for (size_t i = 0; i < tiles; i++)
                 transform_input(p, first_tile + i, w.padding, w.transformed + i * w.input_row,
