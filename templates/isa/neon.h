@@ -83,9 +83,10 @@ INLINE uint8x8_t first_bytes(const void *p, size_t n)
         return vld1_u8((const uint8_t *)p);
     if (n == 4)
         return vreinterpret_u8_s32(vset_lane_s32(four_bytes(p), vdup_n_s32(0), 0));
-    uint8_t bytes[8] = {0};
-    copy_few(bytes, p, n & 7);
-    return vld1_u8(bytes);
+    uint64_t bytes = 0;
+    while (n--)
+        bytes = bytes << 8 | ((const uint8_t *)p)[n];
+    return vcreate_u8(bytes);
 }
 
 INLINE vf vf_load(const float *p, size_t n)
@@ -146,7 +147,10 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
     if (n == LANES)
         memcpy(p, &lanes, LANES);
     else
-        copy_few(p, &lanes, n % LANES);
+        UNROLLED for (size_t i = 0; i < LANES - 1; i++) {
+            if (i < n)
+                ((uint8_t *)p)[i] = (uint8_t)(lanes >> 8 * i);
+        }
 }
 
 INLINE vb vb_load(const void *p) { return vld1q_u8((const uint8_t *)p); }

@@ -12,6 +12,7 @@ from tests.graph import test_kernels as graph
 from tests.kernels import test_finalize as finalize
 from tests.kernels import test_packing as packing
 from tests.kernels import test_prepare_b as prepare_b
+from tests.kernels import test_winograd_phases as phases
 from tests.kernels import test_winograd_stages as stages
 from tests.ops import paths
 from tests.ops import test_acl_shapes as acl_shapes_
@@ -19,10 +20,11 @@ from tests.ops import test_arithmetic as arithmetic
 from tests.ops import test_arrays as arrays
 from tests.ops import test_random as random
 from tests.ops import test_winograd as winograd
-from tests.ops.cases import FLOAT
+from tests.ops.cases import FLOAT, SEEDS_PER_FORMAT, random_conv
 
 for module in (
-    acl_shapes_, arithmetic, arrays, random, winograd, finalize, packing, prepare_b, stages, graph,
+    acl_shapes_, arithmetic, arrays, random, winograd, finalize, packing, prepare_b, phases, stages,
+    graph,
 ):  # fmt: skip
     prefix = module.__name__.rpartition(".")[2]
     tests = {name: test for name, test in vars(module).items() if name.startswith("test_")}
@@ -39,6 +41,7 @@ EVERYWHERE = {
     arithmetic.test_pairs_of_products_do_not_saturate: {
         "product": [paths.packed, paths.direct, paths.winograd]
     },
+    winograd.test_8_bit_transforms_hold_their_largest_values: {"dtypes": [("uint8", "int8")]},
     arithmetic.test_sums_do_not_wrap_at_16_bits: {"product": [paths.packed]},
     arithmetic.test_zero_points_are_subtracted: {"product": [paths.packed]},
     arithmetic.test_the_deepest_product_is_exact_and_the_next_is_refused: {"path": [paths.packed]},
@@ -51,10 +54,11 @@ OWN_WORDS = {
     arithmetic.test_rounding_and_scales_above_one: {"product": [paths.packed]},
     arithmetic.test_ties_and_extreme_scales: {},
     arithmetic.test_activations_keep_nan: {"product": [paths.packed, paths.depthwise]},
-    arithmetic.test_padding_holds_the_zero_point: {"groups": [2, 18]},
-    arithmetic.test_same_padding_puts_the_extra_row_last: {"channels": [19]},
-    winograd.test_one_infinity_reaches_nine_outputs: {"channels": [67]},
-    winograd.test_8_bit_results_are_exact_around_the_bound: {"channels": [114, 115]},
+    arithmetic.test_padding_holds_the_zero_point: {},
+    arithmetic.test_same_padding_puts_the_extra_row_last: {},
+    winograd.test_one_infinity_reaches_nine_outputs: {"algorithm": ["winograd"]},
+    winograd.test_8_bit_results_are_exact_around_the_bound: {"weight": [-128]},
+    random.test_random_configurations: {"draw": [random_conv], "first": [SEEDS_PER_FORMAT]},
     finalize.test_finalize_matches_acl_bit_for_bit: {"add_a": [True], "add_b": [True]},
     finalize.test_sums: {"dtype": ["int8"]},
     prepare_b.test_acl_layouts_byte_for_byte: {"dtype": ["uint8"]},
