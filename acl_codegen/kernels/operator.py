@@ -185,11 +185,6 @@ class SweepingPlan(TiledPlan[C]):
         """What `stage` reads: dynamic quantisation hands it int8."""
         return "int8" if self.config.epilogue.dynamic else self.config.dtype
 
-    @property
-    def staging_pieces(self) -> tuple[int, ...]:
-        """Fixed trip counts, which compilers vectorise even at -O2."""
-        return (32, 8, 1) if self.config.quantized else (16, 4, 1)
-
     @cached_property
     def finish(self) -> Finish:
         shifts = {("uint8", "int8"): -128, ("int8", "uint8"): 128}

@@ -50,8 +50,8 @@ class Tile:
 
     def depth_for(self, caches: Caches) -> int:
         """The depth of a pass: a tile's rows of A stay in L1, and one panel in a corner of L2."""
-        by_rows = caches.l1 // 2 // (self.mr * itemsize(self.step.lhs))
-        by_panel = caches.l2 // 16 // (self.nr * itemsize(self.step.rhs))
+        by_rows = caches.l1 * 3 // 4 // (self.mr * itemsize(self.step.lhs))
+        by_panel = caches.l2 // 8 // (self.nr * itemsize(self.step.rhs))
         return max(min(by_rows, by_panel) // 64, 1) * 64
 
     @property

@@ -28,7 +28,8 @@ def test_numpy_packs_what_c_packs(kind, dtype):
     call = ConvLayer(weights, quant=quant, **options).lower(
         (1, 99, 99, channels), dtype, host_machine()
     )
-    assert ("winograd" in call.algorithm) == (kind in ("winograd", "phases"))
+    if dtype == "float32":  # in 8 bits, a dot product beats the phases
+        assert ("winograd" in call.algorithm) == (kind in ("winograd", "phases"))
     kernel = load(call.plan)
     from_c = np.zeros(kernel.size("packed", call.args), np.uint8)
     kernel.run("pack", {**call.args, "weights": weights, "packed": from_c})

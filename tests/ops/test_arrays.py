@@ -266,3 +266,9 @@ def test_an_output_of_more_than_2_to_the_31_elements(operator):
     assert result.size > 2**31
     for part in (slice(0, 1), slice(-1, None)):
         replace(case, x=case.x[part]).check(result[part])
+
+
+def test_no_input_channels_gives_the_bias():
+    bias = np.arange(256, dtype=np.float32)
+    conv = acl.Conv2d(np.ones((3, 3, 0, 256), np.float32), bias, padding=1, algorithm="direct")
+    assert (conv(np.ones((1, 16, 16, 0), np.float32)) == bias).all()
