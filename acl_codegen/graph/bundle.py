@@ -36,7 +36,7 @@ def write_bundle(
     matrices = [_packed(step) for step in program.steps]
     packed = stored = _layout(program, matrices)
     if pack_at_startup:
-        matrices = [step.weights and step.weights.values() for step in program.steps]
+        matrices = [step.weights.values() if step.weights else None for step in program.steps]
         stored = _layout(program, matrices)
     driver = Driver(program, prefix, packed, stored if pack_at_startup else None)
     weights = np.zeros(stored.nbytes, np.uint8)

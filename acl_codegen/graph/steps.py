@@ -21,6 +21,7 @@ from .passes.quantization import integer_bias
 from .views import NHWC, View, merge_axes
 
 _ELEMENTS_PER_THREAD = 1 << 14  # fewer take less time than handing them over
+_WORTH_ROUNDING = 1 << 16  # multiply-adds; on fewer Winograd loses accuracy and saves no time
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,8 @@ def layer_step(
     layer: Any
     if isinstance(op, Conv):
         geometry = {key: getattr(op, key) for key in ("padding", "stride", "dilation", "groups")}
+        if math.prod(output.shape) * op.weights[0].size < _WORTH_ROUNDING:
+            options["algorithm"] = "direct"
         layer, shape = ConvLayer(weights, bias, **geometry, **options), x.shape
     else:
         layer, shape = MatMulLayer(weights, bias, **options), (math.prod(x.shape[:-1]), x.shape[-1])

@@ -76,7 +76,16 @@ BLOCKS = (
     lambda s, x: s.Sub(
         x, s.Expand(s.Cast(s.Range(0, 6, 1), to=1), s.Concat([1, 4], [6, 6], axis=0))
     ),
+    lambda s, x: s.Transpose(x, perm=[0, 1, 3, 2]),
+    lambda s, x: s.Slice(x, [-1], [-9], [1], [-1]),
+    lambda s, x: s.Relu(s.conv(x, 4, 4)),
     quantized_conv,
+)
+JOINS = (
+    lambda s, a, b: s.Add(a, b),
+    lambda s, a, b: s.MatMul(s.Sigmoid(a), b),
+    lambda s, a, b: s.conv(s.Concat(a, b, axis=1), 8, 4),
+    lambda s, a, b: s.MaxPool(s.Concat(a, b, axis=3), kernel_shape=[1, 2], strides=[1, 2]),
 )
 
 
@@ -136,10 +145,13 @@ CHANGES = (
 
 def make_case(seed):
     rng, s = random.Random(seed), Sketch(seed=seed)
-    x = s.input(*SHAPE)
-    for block in rng.choices(BLOCKS, k=rng.randint(1, 3)):
-        x = block(s, x)
-    model = s.model(x)
+    values = [s.input(*SHAPE)]
+    for block in rng.choices(BLOCKS, k=rng.randint(1, 4)):
+        x = values[-1]
+        if rng.random() < 0.4:
+            x = rng.choice(JOINS)(s, *rng.sample([x, rng.choice(values)], 2))
+        values.append(block(s, x))
+    model = s.model(*dict.fromkeys([values[-1], rng.choice(values[1:])]))
     for change in rng.choices(CHANGES, k=rng.randint(0, 3)):
         with contextlib.suppress(IndexError):  # the model has nothing of the kind
             change(model, rng)

@@ -25,7 +25,7 @@ MODULES = (
 # The forms that docs/networks.md does not claim. Each must be refused, and no other may be.
 UNCLAIMED = re.compile(
     r"(add|sub|mul|div|clip_default)_u?int|u?int(2|4|16)|float(4|16)|e4m3|e5m2|blocked"  # types
-    r"|(edge|reflect|wrap)_pad|negative_pad|identity_(sequence|opt)"  # int32, int64 and non-tensors
+    r"|(edge|reflect|wrap)_pad|negative_pad(s|_axes)|identity_(sequence|opt)"  # more types
     r"|training|_mask|argmax|convtranspose_3d|empty_features|crop_and_resize"
     r"|downsample_scales_\w+_align_corners"
 )

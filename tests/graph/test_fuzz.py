@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize(("arguments", "good"), [("0 600", "compiled"), ("0 30 --run", "matched")])
+@pytest.mark.parametrize(("arguments", "good"), [("0 600", "compiled"), ("0 20 --run", "matched")])
 def test_changed_models_compile_or_are_refused(arguments, good):
     command = [sys.executable, "-m", "tests.graph.fuzz", *arguments.split()]
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from .support import Sketch, program_of
+from .support import Sketch
 
 
 def others(steps):
@@ -110,17 +110,6 @@ def test_transposed_convolutions(kernel, attributes):
         s.input(2, 6, 4, 5), s.normal(6, 5, *kernel), s.normal(channels), **attributes
     )
     assert not others(s.check(s.Relu(batch_norm(s, y, channels))))
-
-
-@pytest.mark.parametrize(
-    ("size", "pads"),
-    [(7, [3] * 4), (7, [2, 2, 3, 3]), (5, [0, 1, 4, 0]), (8, [3] * 4), (6, [0] * 4)],
-)
-def test_a_large_strided_kernel_is_split_into_phases(size, pads):
-    s = Sketch()
-    y = s.conv(s.input(2, 3, 16, 22), 3, 8, size, strides=[2, 2], pads=pads)
-    assert len(s.check(y)) == 3
-    assert program_of(s.model(y)).steps[1].call.args["channels"] == 12
 
 
 def test_attention_multiplies_two_activations():

@@ -4,7 +4,6 @@ from ..ir import Graph
 from .chains import fuse_chains
 from .expansion import expand_conv_transpose, expand_pad
 from .fusion import fold_affine, fold_pad, fuse_activation, fuse_residual
-from .polyphase import split_phases
 from .quantization import (
     absorb_dequantize,
     absorb_quantize,
@@ -26,7 +25,7 @@ PASSES = (
     (fuse_activation,),
     (absorb_quantize,),
     (fuse_quantized_residual,),
-    (expand_conv_transpose, expand_pad, split_phases),
+    (expand_conv_transpose, expand_pad),
     (fuse_chains,),
 )
 
