@@ -13,11 +13,15 @@ from .errors import ArgumentError, DtypeError, OutOfMemoryError
 MAX_ELEMENTS = 2**40
 
 
+def _refuse_masked(name: str, value: Any) -> None:
+    if hasattr(value, "filled") and np.any(getattr(value, "mask", False)):
+        raise ArgumentError(f"{name} has masked elements: use .filled(value)")
+
+
 def as_array(name: str, value: Any, dtypes: Collection[str] | None = None) -> NDArray[Any]:
     """A plain array in native byte order. NumPy arrays and DLPack tensors are not copied."""
     if type(value) is not np.ndarray:
-        if hasattr(value, "filled") and np.any(getattr(value, "mask", False)):
-            raise ArgumentError(f"{name} has masked elements: use .filled(value)")
+        _refuse_masked(name, value)
         try:
             foreign = hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
             value = np.from_dlpack(value) if foreign else np.asarray(value)
@@ -27,7 +31,7 @@ def as_array(name: str, value: Any, dtypes: Collection[str] | None = None) -> ND
     if dtypes is not None:
         check_dtype(name, array.dtype, dtypes)
     check_size(name, array.shape)
-    return array if array.dtype.isnative else array.astype(array.dtype.name)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def check_dtype(name: str, dtype: np.dtype[Any], dtypes: Collection[str]) -> str:
@@ -81,6 +85,7 @@ def writable_array(name: str, value: Any, dtype: str, shape: tuple[int, ...]) ->
     """The memory of an array that the user wants a result in."""
     if not hasattr(value, "__dlpack__"):
         raise DtypeError(f"{name} must be an array, not {type(value).__name__}")
+    _refuse_masked(name, value)
     array = np.asarray(value) if isinstance(value, np.ndarray) else as_array(name, value)
     if array.dtype.name != dtype:
         raise DtypeError(f"{name} must be {dtype}, not {array.dtype}")

@@ -48,6 +48,11 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def refuse_options(unknown: Collection[str], what: str) -> None:
+    for name in unknown:
+        raise DtypeError(f"{name} is not an option of {what}")
+
+
 def dtype_name(name: str, value: Any, choices: Collection[str]) -> str:
     """NumPy's name for a dtype given in any of its spellings."""
     try:

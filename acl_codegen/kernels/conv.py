@@ -7,10 +7,12 @@ import numpy as np
 
 from ..geometry import Geometry, Window
 from ..layout import concatenate_bytes
+from ..maths.ranges import check_zero_point
 from ..signature import Member
 from ..targets import Target
 from .base import Args, Array, Run
-from .operator import BLOCK_MEMBERS, OperatorConfig, OperatorPlan, SweepingPlan
+from .members import checked_members
+from .operator import BLOCK_MEMBERS, OperatorConfig, OperatorPlan, SweepingPlan, weight_offsets
 
 IMAGE_MEMBERS = (
     Member("batch", "images"),
@@ -52,11 +54,19 @@ class ConvolutionPlan(OperatorPlan[C]):
     ) -> Array:
         x, weights = self._operands(x, weights)
         geometry = Window.of(weights.shape, padding, stride, dilation, groups).on(x.shape)
-        self.check(geometry, weights, epilogue)
+        epilogue |= {} if bias is None else {"bias": bias}
+        values = checked_members(self.config.epilogue, geometry.output_shape, epilogue)
+        # Padding holds the zero point, and the proofs of exactness take it to be a byte.
+        for name, dtype, offset in (
+            ("-a_offset", x.dtype.name, values.get("a_offset", 0)),
+            ("-b_offset", weights.dtype.name, weight_offsets(values)),
+        ):
+            if self.config.quantized:
+                check_zero_point(name, np.negative(offset), dtype)
+        self.check(geometry, weights, values)
         args = geometry.args() | {"input": x, "weights": weights}
         by_column = weights.reshape(geometry.depth, geometry.filters)
-        epilogue |= {} if bias is None else {"bias": bias}
-        return self._execute(run, args, geometry.output_shape, by_column, epilogue)
+        return self._execute(run, args, geometry.output_shape, by_column, values)
 
 
 @dataclass(frozen=True, kw_only=True)

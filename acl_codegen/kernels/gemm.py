@@ -12,6 +12,7 @@ from ..layout import Packer, concatenate_bytes
 from ..signature import Member
 from ..targets import Target
 from .base import Args, Array, Run, option
+from .members import checked_members
 from .operator import BLOCK_MEMBERS, OperatorConfig, SweepingPlan
 
 
@@ -97,4 +98,6 @@ class GemmPlan(SweepingPlan[GemmConfig]):
             "input_stride": k, "output_stride": n,
             "batches": len(a) if a.ndim == 3 else 1, "weights_count": len(b) if b.ndim == 3 else 1,
         }  # fmt: skip
-        return self._execute(run, args, (*a.shape[:-1], n), self._by_column(b), epilogue)
+        shape = (*a.shape[:-1], n)
+        values = checked_members(self.config.epilogue, shape, epilogue)
+        return self._execute(run, args, shape, self._by_column(b), values)

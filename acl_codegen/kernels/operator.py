@@ -17,7 +17,6 @@ from ..maths.ranges import RANGES, refuse_overflow
 from ..signature import Member
 from ..targets import Step, Target
 from .base import Args, Array, Config, PackingPlan, Run, option
-from .members import checked_members
 from .tile import Tile
 
 SHORT_NAMES = {"float32": "f32", "int32": "s32", "uint8": "u8", "int8": "s8"}
@@ -133,10 +132,9 @@ class OperatorPlan(PackingPlan[C]):
         )
 
     def _execute(
-        self, run: Run, args: Args, shape: tuple[int, ...], by_column: Array, given: Args
+        self, run: Run, args: Args, shape: tuple[int, ...], by_column: Array, values: Args
     ) -> Array:
-        """Packs and runs, with the epilogue's members given by name as they would be in C."""
-        values = checked_members(self.config.epilogue, shape, given)
+        """Packs and runs. `values` are the epilogue's checked members."""
         if self.config.quantized:
             offsets = weight_offsets(values), values.get("a_offset", 0)
             refuse_overflow(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..arrays import check_size, dense_array, empty, is_dense, writable_array
 from ..checks import dtype_name, flag, integer, one_of, pair
 from ..epilogue import BYTES
-from ..errors import ArgumentError
+from ..errors import ArgumentError, DtypeError
 from ..layout import Packer, Panels, itemsize
 from ..maths.integers import even_block, round_up
 from ..signature import Member
@@ -151,6 +151,8 @@ class PrepareBPlan(Plan[PrepareBConfig]):
                 if self.config.panel
                 else BlockSizes(max(k, 1), 16 * width, 0)
             )
+        if not isinstance(blocks, tuple | list) or len(blocks) < 2:
+            raise DtypeError(f"blocks must start with k_block and x_block, not be {blocks!r}")
         return round_up(integer("k_block", blocks[0]), depth), round_up(
             integer("x_block", blocks[1]), width
         )

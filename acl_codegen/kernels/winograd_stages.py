@@ -97,14 +97,9 @@ class Workspace:
         return self.gemm_count * self.output_matrix_stride
 
 
-def _checked(config: WinogradConfig, workspace: Any) -> Workspace:
+def _checked(workspace: Any) -> Workspace:
     if not isinstance(workspace, Workspace):
         raise DtypeError(f"workspace must come from config.workspace(), not be {workspace!r}")
-    config.check(workspace.geometry)
-    if workspace.output_tile != config.output_tile:
-        raise ArgumentError(
-            f"the workspace is for output_tile {workspace.output_tile}, not {config.output_tile}"
-        )
     return workspace
 
 
@@ -147,8 +142,11 @@ class TransformPlan(Plan[WinogradConfig]):
 
     def invoke(self, run: Run, source: Any, workspace: Workspace, bias: Any = None) -> Array:
         """kernel(x, workspace), kernel(weights, workspace) or kernel(products, workspace, bias)."""
-        w, stage = _checked(self.config, workspace), self.config.stage
+        w, stage = _checked(workspace), self.config.stage
         g = w.geometry
+        self.config.check(g)
+        if w.output_tile != self.config.output_tile:
+            raise ArgumentError(f"the workspace is for another output_tile, {w.output_tile}")
         shapes: dict[str, Shape] = {
             "input": (g.batch, g.height, g.width, g.channels),
             "weights": (g.kernel_height, g.kernel_width, g.channels, g.filters),
@@ -178,8 +176,7 @@ class BatchedGemmPlan(GemmPlan):
     def invoke(  # type: ignore[override]
         self, run: Run, inputs: Any, weights: Any, workspace: Workspace
     ) -> Array:
-        if not isinstance(w := workspace, Workspace):
-            raise DtypeError(f"workspace must come from config.workspace(), not be {w!r}")
+        w = _checked(workspace)
         (m, _, k), n = w.gemm_shape, w.padded_filters
         products = np.zeros(w.output_storage_size, np.float32)
         run("run", {

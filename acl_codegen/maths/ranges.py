@@ -11,6 +11,13 @@ RANGES = {"uint8": (0, 255), "int8": (-128, 127), "int32": (-(2**31), 2**31 - 1)
 DYNAMIC_RANGE = (-127, 127)
 
 
+def check_zero_point(name: str, zero_points: Any, dtype: str) -> None:
+    low, high = RANGES[dtype]
+    for value in (np.min(zero_points, initial=0), np.max(zero_points, initial=0)):
+        if not low <= value <= high:
+            raise ArgumentError(f"{name} {value} is outside the range of {dtype}")
+
+
 def sum_range(
     weights: NDArray[Any], weight_offset: Any, inputs: tuple[int, int], bias: Any = 0
 ) -> tuple[int, int]:
@@ -25,11 +32,11 @@ def sum_range(
     )
 
 
-def may_overflow(depth: int, bias: NDArray[Any] | None) -> bool:
-    """Whether the proof needs the weights: no offset takes an operand past 512."""
+def may_overflow(depth: int, bias: NDArray[Any] | None, product: int = 255 * 255) -> bool:
+    """Whether the proof needs the weights. Bytes less their zero points are at most 255."""
     whole = bias is not None and bias.dtype.kind == "i"  # a float bias is added after scaling
     largest_bias = np.abs(bias, dtype=np.int64).max(initial=0) if whole else 0  # type: ignore[arg-type]
-    return bool(depth * 512 * 512 + largest_bias > RANGES["int32"][1])
+    return bool(depth * product + largest_bias > RANGES["int32"][1])
 
 
 def refuse_overflow(
@@ -38,11 +45,14 @@ def refuse_overflow(
     """Refuses 8-bit weights [..., depth, columns] if some input would overflow int32."""
     dynamic = input_dtype == "float32"
     bias = None if dynamic else bias
-    if not may_overflow(weights.shape[-2], bias):
-        return
     low, high = DYNAMIC_RANGE if dynamic else RANGES[input_dtype]
     inputs = low + input_offset, high + input_offset
     least, most = RANGES["int32"]
+    ends = np.add.outer(RANGES[weights.dtype.name], weight_offset)
+    if not may_overflow(
+        weights.shape[-2], bias, max(map(abs, inputs)) * int(abs(ends).max(initial=0))
+    ):
+        return
     smallest, largest = sum_range(weights, weight_offset, inputs, 0 if bias is None else bias)
     if largest > most or smallest < least:
         raise ArgumentError(

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ..arrays import as_array, check_rank
-from ..checks import one_of
+from ..checks import one_of, refuse_options
 from ..geometry import Geometry, Shape
 from ..kernels.base import Array
 from ..planner.conv import ConvLayer
@@ -13,8 +13,9 @@ from ..quantization import Quantization
 from ..runtime.job import Job
 from .buffers import Outline
 from .one_shot import OneShot, run_once
-from .operator import Operator, Ready
+from .operator import Operator
 from .planar import TO_NCHW, TO_NHWC, PlanarRun
+from .ready import Ready
 
 LAYOUTS = {"NHWC": "HWIO", "NCHW": "OIHW"}
 
@@ -39,7 +40,9 @@ class Conv2d(Operator):
         target: str | None = None,
         threads: int | None = None,
         tune: bool = False,
+        **unknown: Any,
     ) -> None:
+        refuse_options(unknown, "a convolution")
         self._layout = one_of("layout", layout, LAYOUTS)
         weights, bias = self._keep("weights", weights, WEIGHT_DTYPES), self._keep("bias", bias)
         check_rank("weights", weights.shape, LAYOUTS[layout])
@@ -103,4 +106,5 @@ def conv2d(
     """One convolution, with the options of `Conv2d`. Nothing of the operands is kept."""
     weights = as_array("weights", weights)
     depth = math.prod(weights.shape[1:] if options.get("layout") == "NCHW" else weights.shape[:3])
+    depth *= 4  # 8-bit Winograd's sums have two bits fewer than int32
     return run_once(_OneShotConv2d, Conv2d, x, weights, bias, depth, out, residual, options)

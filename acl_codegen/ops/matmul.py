@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import as_array
-from ..checks import flag
-from ..errors import DtypeError
+from ..checks import flag, refuse_options
 from ..geometry import Shape
 from ..planner.layer import WEIGHT_DTYPES
 from ..planner.matmul import MatMulLayer
@@ -41,10 +40,7 @@ class MatMul(Operator):
         tune: bool = False,
         **device_options: Any,
     ) -> None:
-        if device_options:
-            raise DtypeError(
-                f"{next(iter(device_options))} is not an option of a product on the CPU"
-            )
+        refuse_options(device_options, "a product on the CPU")
         b, bias = self._keep("b", b, WEIGHT_DTYPES), self._keep("bias", bias)
         self._adj_lhs = flag("adj_lhs", adj_lhs)
         self._product = MatMulLayer(
@@ -82,5 +78,7 @@ def matmul(
     if b.ndim > 1 and not b.flags.c_contiguous and b.mT.flags.c_contiguous:
         b, adj_rhs = b.mT, not adj_rhs
         options["adj_rhs"] = adj_rhs
+    if b.ndim > 2 and 0 in b.strides[:-2] and getattr(a, "shape", ())[:-2] == b.shape[:-2]:
+        b = b[tuple(slice(None if step else 1) for step in b.strides[:-2])]  # a broadcasts it again
     depth = b.size if b.ndim < 2 else b.shape[-1 if adj_rhs else -2]
     return run_once(_OneShotMatMul, MatMul, a, b, bias, depth, out, residual, options)

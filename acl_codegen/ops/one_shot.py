@@ -12,7 +12,8 @@ from ..maths.ranges import may_overflow
 from ..runtime.jit import load
 from ..runtime.job import Job
 from .buffers import WORTH_ALIGNING, Outline, dense, new_array
-from .operator import Operator, Ready, packing_threads
+from .operator import Operator, packing_threads
+from .ready import Ready
 
 BYTE = np.dtype(np.uint8)
 Blank = tuple[Shape, np.dtype[Any]]
@@ -86,12 +87,12 @@ def run_once(
     residual: Any,
     options: dict[str, Any],
 ) -> Any:
+    """Builds an `operator` where the plan needs the weights' values, or cannot be kept."""
     x = x if type(x) is np.ndarray else as_array("input", x)
     bias = bias if bias is None or type(bias) is np.ndarray else as_array("bias", bias)
     named = tuple(options.items())
-    # Below the depth at which int32 could overflow, 8-bit Winograd is exact for any weights too.
     needs_proof = weights.itemsize == 1 and may_overflow(depth, bias)
-    if needs_proof or residual is not None or "tune" in options or not _is_hashable(named):
+    if needs_proof or residual is not None or options.get("tune") or not _is_hashable(named):
         return operator(weights, bias, **options)(x, out, residual=residual)
     ready = _planned(
         one_shot,
@@ -101,8 +102,4 @@ def run_once(
         named,
         tuple(map(type, options.values())),
     )
-    if out is not None:
-        return ready.run_into(out, x, weights, bias)
-    out = ready.allocate(ready.shape, ready.dtype)
-    ready.run(x, out, weights, bias)
-    return out
+    return ready.result(out, x, weights, bias)

@@ -1,15 +1,13 @@
 """What Conv2d and MatMul share: calling, packing, tuning, explaining and pickling."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..arrays import as_array, as_shape, check_size, empty, is_dense, writable_array
-from ..checks import flag
+from ..arrays import as_array, as_shape, check_size, empty
+from ..checks import dtype_name, flag
 from ..errors import ArgumentError
 from ..geometry import Shape
 from ..kernels.base import Array, Call
@@ -20,40 +18,12 @@ from ..runtime.jit import load
 from ..runtime.job import Job
 from ..runtime.memory import aligned
 from ..targets import Machine
-from .buffers import WORTH_ALIGNING, Outline, copy_into, dense, new_array
+from .buffers import Outline, dense
+from .ready import Ready
 
 FORMAT_VERSION = 1  # of pickles
 SHAPES_KEPT = 256
 Key = tuple[Shape, Shape, np.dtype[Any], bool, bool]  # an Outline, and whether there is a residual
-
-
-class Ready:
-    """An operator made ready for one outline of input."""
-
-    __slots__ = ("allocate", "call", "dtype", "machine", "run", "shape")
-
-    def __init__(
-        self, run: Callable[..., None], call: Call, shape: Shape, machine: Machine
-    ) -> None:
-        self.run = run  # takes the input, the output, and any further operands
-        self.call, self.shape, self.machine = call, shape, machine
-        self.dtype = np.dtype(call.output_dtype)
-        small = math.prod(shape) * self.dtype.itemsize < WORTH_ALIGNING
-        self.allocate: Callable[[Shape, Any], Array] = np.empty if small else new_array
-
-    def run_into(self, out: Any, x: Array, *others: Any) -> Any:
-        """Goes through a new array if kernels cannot write `out`, or it overlaps an operand."""
-        usual = type(out) is np.ndarray and out.dtype is self.dtype and out.shape == self.shape
-        usual = usual and out.flags.carray
-        target = out if usual else writable_array("out", out, self.dtype.name, self.shape)
-        direct = usual or is_dense(target)
-        for operand in (x, *others):
-            direct = direct and (operand is None or not np.may_share_memory(operand, target))
-        result = target if direct else self.allocate(self.shape, self.dtype)
-        self.run(x, result, *others)
-        if not direct:
-            copy_into(target, result, self.machine)
-        return out
 
 
 def does_nothing(*arrays: Array) -> None:
@@ -99,12 +69,9 @@ class Operator(ABC):
             x = as_array("input", x)
         key = x.shape, x.strides, x.dtype, x.flags.aligned, residual is not None
         ready = self._ready.get(key) or self._prepare(key)
-        others = () if residual is None else (self._residual(residual, ready),)
-        if out is not None:
-            return ready.run_into(out, x, *others)
-        out = ready.allocate(ready.shape, ready.dtype)
-        ready.run(x, out, *others)
-        return out
+        if residual is None:
+            return ready.result(out, x)
+        return ready.result(out, x, self._residual(residual, ready))
 
     def _residual(self, residual: Any, ready: Ready) -> Array:
         array = as_array("residual", residual, (ready.dtype.name,))
@@ -165,7 +132,7 @@ class Operator(ABC):
         """Without a dtype, a negative zero point means int8 and any other uint8."""
         quant, choices = self._layer.quant, self._layer.input_dtypes
         usual = choices[-1 if quant and quant.input_zero_point < 0 else 0]
-        return as_shape(shape), usual if dtype is None else dtype
+        return as_shape(shape), usual if dtype is None else dtype_name("dtype", dtype, choices)
 
     def source(self, shape: Shape, dtype: Any = None, residual: bool = False) -> str:
         """The C that runs for an input of this shape."""

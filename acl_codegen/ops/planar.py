@@ -1,6 +1,7 @@
 """NCHW convolution: the NHWC kernel on cache-sized parts, transposed in and out."""
 
 from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 
 from ..geometry import Geometry
 from ..kernels.base import Array, Call
@@ -41,7 +42,7 @@ def _parts(g: Geometry, call: Call) -> Iterator[tuple[Index, Index, Geometry]]:
                 batch=batch.stop - first,
                 height=high - low,
                 output_height=bottom - top,
-                pad_top=max(-start, 0),
+                pad_top=max(-start, 0) if low < high else 0,
             )
             yield (batch, slice(low, high)), (batch, slice(top, bottom)), part
 
@@ -50,15 +51,18 @@ class PlanarRun:
     def __init__(
         self, g: Geometry, call: Call, machine: Machine, bind: Callable[[Geometry], Job]
     ) -> None:
-        parts = [] if 0 in g.output_shape else list(_parts(g, call))
-        jobs = {part: bind(part) for part in {part for _, _, part in parts}}
-        self._parts = [(read, written, jobs[part]) for read, written, part in parts]
-        self._machine, self._residual = machine, call.plan.config.residual
+        self._geometry, self._call, self._machine, self._bind = g, call, machine, cache(bind)
+
+    @cached_property
+    def _parts(self) -> list[tuple[Index, Index, Job]]:
+        """Made at the first call, by when the output is known to fit in memory."""
+        parts = () if 0 in self._call.output_shape else _parts(self._geometry, self._call)
+        return [(read, written, self._bind(part)) for read, written, part in parts]
 
     def __call__(self, x: Array, out: Array, *others: Array) -> None:
         """`others` is a residual if the kernel takes one; anything else is passed through."""
         x, out, machine = x.transpose(TO_NHWC), out.transpose(TO_NHWC), self._machine
-        residual = others[0].transpose(TO_NHWC) if self._residual else None
+        residual = others[0].transpose(TO_NHWC) if self._call.plan.config.residual else None
         for read, written, job in self._parts:
             destination = out[written]
             result = new_array(destination.shape, out.dtype)

@@ -97,6 +97,7 @@ class ConvLayer(Layer):
         self.algorithm = one_of("algorithm", algorithm, ALGORITHMS)
         automatic = output_tile is None or (isinstance(output_tile, str) and output_tile == "auto")
         self.output_tile = None if automatic else pair("output_tile", output_tile)
+        self._exact: dict[WinogradPlan, bool] = {}
         self.tiles = self._winograd_tiles(self.output_tile)
 
     def _winograd_tiles(self, chosen: Pair | None) -> list[Pair]:
@@ -113,7 +114,7 @@ class ConvLayer(Layer):
             suits = undivided and window.stride in ((1, 1), (2, 2)) and max(kernel_size) > stride
             return usual if suits else []
         if not undivided or window.stride != (1, 1):
-            raise ArgumentError("Winograd needs stride, dilation and groups of 1")
+            raise ArgumentError('algorithm="winograd" needs stride, dilation and groups of 1')
         tiles = [chosen] if chosen else usual
         if not tiles:
             raise ArgumentError(f"Winograd has no {dtype} tile for kernel size {kernel_size}")
@@ -141,6 +142,11 @@ class ConvLayer(Layer):
         vectors = panel_vectors(config.step(target), target, g.filters // g.groups)
         return replace(config, vectors=vectors).plan(target)
 
+    def _is_exact(self, plan: WinogradPlan, values: Args) -> bool:
+        if plan not in self._exact:
+            self._exact[plan] = plan.is_exact(self.weights, values)
+        return self._exact[plan]
+
     def _plans(
         self, fields: dict[str, Any], values: Args, g: Geometry, machine: Machine
     ) -> list[OperatorPlan[Any]]:
@@ -153,7 +159,7 @@ class ConvLayer(Layer):
             WinogradPlan(WinogradConfig(tile, size, **fields_of_tile), target)
             for tile in self.tiles
         ]
-        exact: list[OperatorPlan[Any]] = [p for p in winograd if p.is_exact(self.weights, values)]
+        exact: list[OperatorPlan[Any]] = [p for p in winograd if self._is_exact(p, values)]
         if self.algorithm != "winograd":
             return [self._direct_plan(fields, g, machine), *exact]
         if not exact:

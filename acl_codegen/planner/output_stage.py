@@ -11,7 +11,7 @@ from ..epilogue import BYTES, Epilogue
 from ..errors import ArgumentError, DtypeError
 from ..kernels.base import Array
 from ..maths.fixed_point import split_scale
-from ..maths.ranges import RANGES, refuse_overflow
+from ..maths.ranges import RANGES, check_zero_point, refuse_overflow
 from ..quantization import Quantization
 
 NAMED_ACTIVATIONS = {None: (-math.inf, math.inf), "relu": (0.0, math.inf), "relu6": (0.0, 6.0)}
@@ -24,7 +24,10 @@ def activation_bounds(activation: Any) -> tuple[float, float]:
     numeric = len(activation) == 2 and all(isinstance(bound, Real) for bound in activation)
     if not numeric or not activation[0] <= activation[1]:
         raise ArgumentError(f"activation must be (low, high) with low <= high, not {activation!r}")
-    return float(activation[0]), float(activation[1])
+    try:
+        return float(activation[0]), float(activation[1])
+    except OverflowError:
+        raise ArgumentError("activation's bounds are too large for a float: use math.inf") from None
 
 
 def check_layer(weights: str, columns: int, bias: Array | None, quant: Quantization | None) -> None:
@@ -34,7 +37,7 @@ def check_layer(weights: str, columns: int, bias: Array | None, quant: Quantizat
             raise DtypeError(f"quant must be an acl.Quantization, not {type(quant).__name__}")
         if weights not in BYTES:
             raise DtypeError(f"quant needs uint8 or int8 weights, not {weights}")
-        _check_zero_point("weight_zero_point", quant.weight_zero_point, weights)
+        check_zero_point("weight_zero_point", quant.weight_zero_point, weights)
         for name in ("weight_scale", "weight_zero_point"):
             values = getattr(quant, name)
             if isinstance(values, tuple) and len(values) != columns:
@@ -72,7 +75,7 @@ def output_stage(
     quant = quant or NO_QUANTIZATION
     dynamic = input_dtype == "float32"
     if not dynamic:
-        _check_zero_point("input_zero_point", quant.input_zero_point, input_dtype)
+        check_zero_point("input_zero_point", quant.input_zero_point, input_dtype)
         values["a_offset"] = -quant.input_zero_point
     elif quant.input_zero_point:
         raise ArgumentError("input_zero_point needs an input_scale and 8-bit input")
@@ -85,7 +88,7 @@ def output_stage(
     output = "int32" if quant.weight_scale is None else "float32"
     if quant.output_scale is not None:
         output = quant.output_dtype or input_dtype
-        _check_zero_point("output_zero_point", quant.output_zero_point, output)
+        check_zero_point("output_zero_point", quant.output_zero_point, output)
         values["output_zero_point"] = quant.output_zero_point
         if residual:
             values |= _residual_values(quant, output)
@@ -103,17 +106,10 @@ def output_stage(
     return epilogue, values | _bounds(bounds, output, quant)
 
 
-def _check_zero_point(name: str, zero_point: int | tuple[int, ...], dtype: str) -> None:
-    low, high = RANGES[dtype]
-    for value in zero_point if isinstance(zero_point, tuple) else (zero_point,):
-        if not low <= value <= high:
-            raise ArgumentError(f"{name} {value} is outside the range of {dtype}")
-
-
 def _residual_values(quant: Quantization, output: str) -> dict[str, Any]:
     own = quant.residual_zero_point
     zero_point = quant.output_zero_point if own is None else own
-    _check_zero_point("residual_zero_point", zero_point, output)
+    check_zero_point("residual_zero_point", zero_point, output)
     ratio = (quant.residual_scale or quant.output_scale) / quant.output_scale
     if ratio > 2**14:
         raise ArgumentError("residual_scale must be at most 16384 times output_scale")

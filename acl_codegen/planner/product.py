@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..arrays import empty
 from ..errors import ArgumentError
+from ..geometry import Shape
 from ..kernels.base import Array
 
-Shape = tuple[int, ...]
+MAX_RANK = 32
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,9 @@ class Product:
         """For each output matrix, which matrix of the "lhs" or "rhs" it reads."""
         own = self.lhs_batch if side == "lhs" else self.rhs_batch
         indices = np.arange(math.prod(own), dtype=np.uintp).reshape(own)
-        return np.broadcast_to(indices, self.batch).flatten()
+        table = empty(self.batch, np.uintp)
+        table[...] = indices
+        return table.reshape(-1)
 
 
 def matrix_extents(name: str, shape: Shape, depth_first: bool) -> tuple[int, Shape]:
@@ -41,7 +45,9 @@ def product_shape(lhs: Shape, rhs: Shape, adj_lhs: bool = False, adj_rhs: bool =
     k, rows = matrix_extents("a", lhs, depth_first=adj_lhs)
     rhs_k, columns = matrix_extents("b", rhs, depth_first=not adj_rhs)
     if k != rhs_k:
-        raise ArgumentError(f"a {lhs} and b {rhs} differ in their inner extent: {k} and {rhs_k}")
+        raise ArgumentError(f"a and b differ in their inner extent: {k} in a {lhs}, {rhs_k} in b")
+    if max(len(lhs), len(rhs)) > MAX_RANK:
+        raise ArgumentError(f"a and b may have at most {MAX_RANK} dimensions")
     try:
         batch = np.broadcast_shapes(lhs[:-2], rhs[:-2])
     except ValueError:

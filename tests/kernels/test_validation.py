@@ -59,3 +59,11 @@ def test_a_kernel_checks_the_members_that_it_is_given():
     for mistake, message in (({}, "needs scale"), ({"scale": np.ones(2, "f")}, "shape")):
         with pytest.raises(acl.Error, match=message):
             kernel(a, b, **mistake)
+
+
+def test_a_convolution_refuses_an_offset_that_is_no_zero_point():
+    kernel = acl.jit(acl.WinogradConfig(dtype="uint8", add_a_offset=True))
+    with pytest.raises(acl.Error, match="a_offset"):
+        kernel(
+            np.ones((1, 2, 2, 1), np.uint8), np.ones((3, 3, 1, 1), np.int8), padding=1, a_offset=5
+        )

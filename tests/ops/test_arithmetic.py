@@ -134,3 +134,9 @@ def test_dynamic_quantisation_treats_each_row_alone(target):
     result, expected = case.build(target=target)(case.x), case.expected()
     assert np.isnan(result[2:5]).all()
     np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-6)
+
+
+def test_an_int32_residual_saturates():
+    a, b = np.int8([[1]]), np.int8([[1, -1, 1]])
+    residual = np.int32([[2**31 - 1, -(2**31), 5]])
+    assert acl.matmul(a, b, residual=residual).tolist() == [[2**31 - 1, -(2**31), 6]]

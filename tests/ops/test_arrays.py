@@ -1,5 +1,6 @@
 """Any array that NumPy can hand over gives the right result or a clear error."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -272,3 +273,12 @@ def test_no_input_channels_gives_the_bias():
     bias = np.arange(256, dtype=np.float32)
     conv = acl.Conv2d(np.ones((3, 3, 0, 256), np.float32), bias, padding=1, algorithm="direct")
     assert (conv(np.ones((1, 16, 16, 0), np.float32)) == bias).all()
+
+
+def test_a_broadcast_b_is_not_copied_for_each_batch():
+    a, b = np.ones((2000, 1, 64), np.float32), np.ones((64, 256), np.float32)
+    tracemalloc.start()
+    result = acl.matmul(a, np.broadcast_to(b, (2000, 64, 256)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (result == 64).all() and peak < 2000 * b.nbytes / 4

@@ -130,3 +130,11 @@ def test_8_bit_transforms_hold_their_largest_values(dtypes, target):
     weights = sign_patterns(3, dtypes[1]).transpose(1, 2, 0)[:, :, None]
     y = acl.conv2d(x, weights, output_tile=(4, 4), target=target)
     assert_array_equal(y, reference.conv2d(x, weights))
+
+
+def test_an_infinite_filter_leaves_the_bits_independent_of_threads():
+    case = conv_case((1, 14, 14, 64), (3, 3), 96, choices=WINOGRAD, padding="same")
+    case.weights[0, 0, 0, 0] = np.inf
+    first, *others = (case.build(threads=threads)(case.x) for threads in (1, 2, 7))
+    for other in others:
+        assert_array_equal(other, first)
