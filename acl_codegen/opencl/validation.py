@@ -5,14 +5,13 @@ from math import prod
 
 from ..checks import flag, integer, one_of
 from ..errors import ArgumentError, DtypeError
+from ..geometry import Shape
 from ..maths.integers import ceil_div
 
 VECTOR_SIZES = (1, 2, 3, 4, 8, 16)
 IMAGE_VECTOR_SIZES = (4, 8, 16)
 MAX_RANK = 6
 MMUL_SIDE = 4  # a team of 4 x 4 work-items calls arm_matrix_multiply together
-
-Shape = tuple[int, ...]
 
 
 def extents(name: str, shape: Sequence[int], max_rank: int = MAX_RANK, rank: int = 2) -> Shape:

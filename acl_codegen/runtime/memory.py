@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import OutOfMemoryError
+from ..layout import CACHE_LINE
 from ..maths.integers import round_up
 
-_CACHE_LINE = 64
 _HUGE_PAGE = 2 << 20
 
 
@@ -23,7 +23,7 @@ def aligned(nbytes: int) -> NDArray[np.uint8]:
                 pages.madvise(mmap.MADV_HUGEPAGE)
             block = np.frombuffer(pages, np.uint8)
         else:
-            alignment = _CACHE_LINE
+            alignment = CACHE_LINE
             block = np.empty(nbytes + alignment, np.uint8)
     except (MemoryError, OSError, OverflowError, ValueError):
         raise OutOfMemoryError(f"cannot allocate {nbytes} bytes") from None
