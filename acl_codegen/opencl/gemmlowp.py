@@ -7,7 +7,8 @@ from typing import Any
 from ..checks import dtype_name, flag, integer
 from ..epilogue import BYTES
 from ..errors import ArgumentError
-from .validation import Shape, extents
+from ..geometry import Shape
+from .validation import extents
 
 
 def validate_gemmlowp(
