@@ -6,7 +6,7 @@ from ..kernels.tile import Tile
 from ..maths.integers import ceil_div
 from ..targets import Caches, Machine
 
-BYTES_A_CYCLE = {"l2": 32, "l3": 14, "far l3": 9, "memory": 5}
+BYTES_A_CYCLE = {"l2": 32, "l3": 14, "far l3": 9, "memory": 5.6}
 LARGEST_L3 = 32 << 20  # beyond this, other cores fill it
 EXPOSED = 0.2  # of the smaller of compute and memory time, which prefetching fails to hide
 TILE_OVERHEAD = 20  # to set up a register tile and store it
@@ -26,7 +26,8 @@ class Schedule(NamedTuple):
 def streaming(size: float, working_set: float, caches: Caches) -> float:
     """Moving `size` bytes that are part of a working set; each cache holds a share of it."""
     in_l2 = _share(caches.l2, working_set)
-    in_l3 = max(_share(min(caches.l3, LARGEST_L3), working_set) - in_l2, 0)
+    l3 = min(2 * caches.l3, LARGEST_L3)  # threads share their weights, so a core sees past its part
+    in_l3 = max(_share(l3, working_set) - in_l2, 0)
     # Server cores have a large L2 because their L3 is far away, across a mesh.
     l3_rate = BYTES_A_CYCLE["far l3" if caches.l2 > 1 << 20 else "l3"]
     missed = 1 - in_l2 - in_l3

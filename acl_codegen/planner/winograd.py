@@ -30,7 +30,9 @@ def usual_tiles(kernel_size: Pair, quantized: bool) -> list[Pair]:
     if not rows or not columns:
         return []
     steps = range(-max(len(rows), len(columns)), 0)
-    return [(rows[max(i, -len(rows))], columns[max(i, -len(columns))]) for i in steps]
+    tiles = [(rows[max(i, -len(rows))], columns[max(i, -len(columns))]) for i in steps]
+    # Small images wait for their weights, whose size doubles from the first tile to the second.
+    return tiles + [(4, 2)] * (kernel_size == (3, 3) and not quantized)
 
 
 def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> list[Schedule]:
