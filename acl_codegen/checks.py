@@ -1,7 +1,7 @@
 """Checks on options, shared by configurations and operators."""
 
 from collections.abc import Collection
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,6 +40,16 @@ def pair(name: str, value: Any, low: int = 1) -> tuple[int, int]:
     if len(values) != 2:
         raise ArgumentError(f"{name} must be an integer or a pair of integers, not {value!r}")
     return integer(name, values[0], low), integer(name, values[1], low)
+
+
+def interval(name: str, value: Any) -> tuple[float, float]:
+    ends = value if isinstance(value, tuple | list) else ()
+    if len(ends) != 2 or not all(isinstance(end, Real) for end in ends) or not ends[0] <= ends[1]:
+        raise ArgumentError(f"{name} must be (low, high) with low <= high, not {value!r}")
+    try:
+        return float(ends[0]), float(ends[1])
+    except OverflowError:
+        raise ArgumentError(f"{name} is too large for a float: use math.inf") from None
 
 
 def flag(name: str, value: Any) -> bool:

@@ -85,6 +85,8 @@ class Epilogue:
                 *residual,
                 Member("residual_offset", "minus its zero point", "int32"),
                 Member("residual_scale", "its scale over the output's", "float32"),
+                Member("product_low", "bounds what it is added to, in output steps", "int32"),
+                Member("product_high", "likewise, within +-2^30; both 0: no bounds", "int32"),
             ),
             "clamp": bounds,
             "saturate": (Member("output_zero_point", "added last", "int32"), *bounds),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import dtype_name, one_of
+from .checks import dtype_name, interval, one_of
 from .epilogue import BYTES, ROUNDINGS
 from .errors import ArgumentError, DtypeError
 
@@ -17,7 +17,8 @@ class Quantization:
 
     With no scales the result is int32; with input and weight scales, float32; with an output scale
     too, 8-bit. The weights' scale and zero point may be sequences, one for each output channel.
-    A residual input shares the output's scale and zero point unless it is given its own.
+    A residual input shares the output's scale and zero point unless it is given its own, and
+    `product_bounds` clamps the layer's result, in real units, before the residual is added.
     """
 
     input_scale: Any = None
@@ -30,17 +31,27 @@ class Quantization:
     rounding: str = "onnx"
     residual_scale: Any = None
     residual_zero_point: Any = None
+    product_bounds: Any = None
 
     def __post_init__(self) -> None:
         for tensor in ("input", "weight", "output", "residual"):
             self._store(f"{tensor}_scale", _scales, None)
             default = None if tensor == "residual" else 0
             self._store(f"{tensor}_zero_point", _zero_points, default)
+        if self.product_bounds is not None:
+            object.__setattr__(
+                self, "product_bounds", interval("product_bounds", self.product_bounds)
+            )
         one_of("rounding", self.rounding, ROUNDINGS)
         if self.weight_scale is None and (self.input_scale or self.output_scale):
             raise ArgumentError("weight_scale is needed beside input_scale or output_scale")
         if self.output_scale is None:
-            for name in ("output_zero_point", "residual_scale", "residual_zero_point"):
+            for name in (
+                "output_zero_point",
+                "residual_scale",
+                "residual_zero_point",
+                "product_bounds",
+            ):
                 if getattr(self, name):
                     raise ArgumentError(f"{name} needs an output_scale")
         elif self.input_scale is None:

@@ -39,6 +39,7 @@ def checked_members(epilogue: Epilogue, shape: tuple[int, ...], given: Args) -> 
     single = int(epilogue.rounding == "single")
     limits = {
         **dict.fromkeys(("low", "high", "output_zero_point"), (least, most)),
+        **dict.fromkeys(("product_low", "product_high"), (-(2**30), 2**30)),
         "b_offsets": OFFSETS,
         "multiplier": (0, RANGES["int32"][1]),
         "left_shift": (0, 31),

@@ -1,12 +1,11 @@
 """From a layer's bias, activation and quantisation to an epilogue and its run-time values."""
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..checks import one_of
+from ..checks import interval, one_of
 from ..epilogue import BYTES, Epilogue
 from ..errors import ArgumentError, DtypeError
 from ..kernels.base import Array
@@ -21,13 +20,7 @@ NO_QUANTIZATION = Quantization()
 def activation_bounds(activation: Any) -> tuple[float, float]:
     if not isinstance(activation, tuple | list):
         return NAMED_ACTIVATIONS[one_of("activation", activation, NAMED_ACTIVATIONS)]
-    numeric = len(activation) == 2 and all(isinstance(bound, Real) for bound in activation)
-    if not numeric or not activation[0] <= activation[1]:
-        raise ArgumentError(f"activation must be (low, high) with low <= high, not {activation!r}")
-    try:
-        return float(activation[0]), float(activation[1])
-    except OverflowError:
-        raise ArgumentError("activation's bounds are too large for a float: use math.inf") from None
+    return interval("activation", activation)
 
 
 def check_layer(weights: str, columns: int, bias: Array | None, quant: Quantization | None) -> None:
@@ -113,7 +106,12 @@ def _residual_values(quant: Quantization, output: str) -> dict[str, Any]:
     ratio = (quant.residual_scale or quant.output_scale) / quant.output_scale
     if ratio > 2**14:
         raise ArgumentError("residual_scale must be at most 16384 times output_scale")
-    return {"residual_offset": -zero_point, "residual_scale": ratio}
+    values = {"residual_offset": -zero_point, "residual_scale": ratio}
+    if quant.product_bounds:
+        steps = np.clip(np.divide(quant.product_bounds, quant.output_scale), -(2**30), 2**30)
+        low, high = map(round, steps.tolist())
+        values |= {"product_low": low, "product_high": high or int(not low)}  # (0, 0) means none
+    return values
 
 
 def _scale_values(quant: Quantization, columns: int) -> dict[str, Array]:
