@@ -159,6 +159,8 @@ def _finish(
     unit = np.float32(quant.output_scale)
     steps = _requantise(total.astype(np.int64), quant).astype(np.float64)
     if residual is not None:
+        if quant.product_bounds:
+            steps = _clamp(steps, np.rint(np.array(quant.product_bounds) / quant.output_scale))
         zero = quant.residual_zero_point
         centred = _centred(residual, quant.output_zero_point if zero is None else zero)
         ratio = np.float32(quant.residual_scale or unit) / unit

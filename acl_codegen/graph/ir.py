@@ -63,6 +63,7 @@ class Layer(Op):
     input_grid: Grid | None = None
     output_grid: Grid | None = None
     residual_grid: Grid | None = None
+    product_bounds: tuple[float, float] | None = None  # clamp before an 8-bit residual
 
     @property
     def channel_axis(self) -> int:

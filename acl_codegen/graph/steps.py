@@ -64,6 +64,7 @@ def _quantization(op: Layer, output_dtype: str) -> Quantization:
         if grid
         for field, value in grid._asdict().items()
     }
+    fields["product_bounds"] = op.product_bounds
     zero_point = op.zero_point if np.ptp(op.zero_point.astype(int)) else op.zero_point[0]
     return Quantization(
         weight_scale=op.scale, weight_zero_point=zero_point, output_dtype=output_dtype, **fields

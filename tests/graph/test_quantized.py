@@ -53,13 +53,14 @@ def integer_weights(s, *shape, scale=2.0**-6):
     return s.DequantizeLinear(s.rng.integers(-127, 128, shape).astype(np.int8), scale, np.int8(0))
 
 
-def test_a_relu_that_only_the_range_expresses_survives_a_residual():
+@pytest.mark.parametrize("zero_point", [0, 128])
+def test_a_clamp_that_only_the_range_expresses_survives_a_residual(zero_point):
     """Scales that are powers of two leave ONNX Runtime's float arithmetic exact."""
     s = Sketch()
     x = requantized(s, s.input(1, 16, 6, 6), 2**-5, 128)
-    rectified = requantized(s, s.Conv(x, integer_weights(s, 16, 16, 1, 1)), 2**-6, 0)
-    steps = s.check(requantized(s, s.Add(rectified, x), 2**-4, 100), tolerance=0)
-    assert any("add" in step for step in steps)
+    clamped = requantized(s, s.Conv(x, integer_weights(s, 16, 16, 1, 1)), 2**-5, zero_point)
+    steps = s.check(requantized(s, s.Add(clamped, x), 2**-5, 100), tolerance=0)
+    assert not any("add" in step for step in steps)
 
 
 def test_padding_and_transposed_convolution_stay_in_bytes():

@@ -85,8 +85,7 @@ def absorb_quantize(node: Node, sole: Sole) -> Node | None:
 def fuse_quantized_residual(node: Node, sole: Sole) -> Node | None:
     """quantize(clip(dequantize(layer) + dequantize(residual))), with or without the clip.
 
-    The layer's own result is no longer rounded or saturated. So it stays apart where its range
-    ends at zero, which is how quantisers express a Relu.
+    The layer's own result keeps its range, by which quantisers also express a Relu or a Clip.
     """
     if not (grid := grid_of(node, "quantize")):
         return None
@@ -104,13 +103,19 @@ def fuse_quantized_residual(node: Node, sole: Sole) -> Node | None:
             layer
             and sole(first)
             and layer.output_grid == product_grid
-            and product_grid.zero_point not in RANGES[x.dtype]
             and takes_residual(x, residual, total)
             and x.dtype == residual.dtype == node.dtype
             and residual_grid.scale <= _MAX_RATIO * grid.scale
         ):
+            low, high = (
+                (end - product_grid.zero_point) * product_grid.scale for end in RANGES[x.dtype]
+            )
             layer = replace(
-                layer, output_grid=grid, residual_grid=residual_grid, bounds=bounds or UNBOUNDED
+                layer,
+                output_grid=grid,
+                residual_grid=residual_grid,
+                product_bounds=(low, high),
+                bounds=bounds or UNBOUNDED,
             )
             return replace(x, op=layer, inputs=(*x.inputs, residual))
     return None
