@@ -1,7 +1,7 @@
 """Races of one layer or product."""
 
 from . import ours, peers, probes
-from .cases import problem_for
+from .cases import Conv, problem_for
 from .race import Row, check, fastest, take_turns
 
 
@@ -30,6 +30,10 @@ def against_peers(case, options):
     row = race(problem, runners, options)
     if peak := probes.ceiling(options.target, case.dtype) * options.threads:
         row.ceiling = case.multiply_adds / row.seconds["acl_codegen"] / peak
+        call = isinstance(case, Conv) and ours.planned_call(problem, options.target)
+        if call and call.multiply_adds < case.multiply_adds:
+            share = call.multiply_adds / row.seconds["acl_codegen"] / peak
+            row.notes.insert(0, f"{call.algorithm.removeprefix('winograd ')} at {share:.0%}")
     return row
 
 

@@ -5,6 +5,8 @@ from functools import partial
 import numpy as np
 
 import acl_codegen as acl
+from acl_codegen.planner.conv import ConvLayer
+from acl_codegen.runtime.host import host_machine
 
 from .cases import Conv, aligned_empty, to_nchw, to_nhwc, to_oihw
 from .race import Runner
@@ -25,3 +27,9 @@ def runner(problem, **options):
         y = operator(x)
         run = partial(operator, x, out=aligned_empty(y.shape, y.dtype))
     return Runner(run, lambda: restore(run()))
+
+
+def planned_call(problem, target):
+    """What a convolution runs, to count the multiplications that it really does."""
+    layer = ConvLayer(problem.weights, reused=not problem.case.one_shot, **problem.options)
+    return layer.lower(problem.x.shape, problem.x.dtype, host_machine(target))
