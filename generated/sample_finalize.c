@@ -37,17 +37,6 @@
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 INLINE size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
 
-/* memcpy for fewer than 32 bytes, without the call. */
-INLINE void copy_few(void *to, const void *from, size_t bytes)
-{
-    size_t done = 0;
-    UNROLLED for (size_t piece = 16; piece > 0; piece /= 2)
-        if (bytes & piece) {
-            memcpy((char *)to + done, (const char *)from + done, piece);
-            done += piece;
-        }
-}
-
 INLINE int32_t four_bytes(const void *p)
 {
     int32_t word;
@@ -102,7 +91,10 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
     if (n == LANES)
         memcpy(p, &lanes, LANES);
     else
-        copy_few(p, &lanes, n % LANES);
+        UNROLLED for (size_t i = 0; i < LANES - 1; i++) {
+            if (i < n)
+                ((uint8_t *)p)[i] = (uint8_t)(lanes >> 8 * i);
+        }
 }
 
 typedef sample_finalize_args args_t;
@@ -158,27 +150,29 @@ INLINE void finish(out_t *out, vi sum, const column_terms *t, row_terms row, siz
 
 enum { ROWS = 4 }; /* of one batch in a work item; they share each column's terms */
 
-INLINE void finalize_columns(const args_t *restrict p, size_t batch, size_t first, size_t rows,
-                             size_t column, size_t n)
+INLINE void finalize_columns(const args_t *p, const row_terms *sums, size_t batch, size_t first,
+                             size_t rows, size_t column, size_t n)
 {
     const column_terms terms = terms_of(p, p->sum_col + batch * p->sum_col_stride, column, n);
     UNROLLED for (size_t i = 0; i < rows; i++) {
         const size_t row = batch * p->m + first + i;
-        const row_terms sums = {(int32_t)((uint32_t)p->sum_row[row] +
-                                          (uint32_t)p->a_offset * (uint32_t)p->k)};
-        finish(p->output + row * p->output_stride + column,
-               vi_load(p->input + row * p->input_stride + column, n),
-               &terms, sums, n);
+        const vi sum = vi_load(p->input + row * p->input_stride + column, n);
+        finish(p->output + row * p->output_stride + column, sum, &terms, sums[i], n);
     }
 }
 
-INLINE void finalize_rows(const args_t *restrict p, size_t batch, size_t first, size_t rows)
+INLINE void finalize_rows(const args_t *p, size_t batch, size_t first, size_t rows)
 {
+    row_terms sums[ROWS];
+    UNROLLED for (size_t i = 0; i < rows; i++) {
+        const uint32_t stored = (uint32_t)p->sum_row[batch * p->m + first + i];
+        sums[i].sum = (int32_t)(stored + (uint32_t)p->a_offset * (uint32_t)p->k);
+    }
     size_t j = 0;
     for (; j + LANES <= p->n; j += LANES)
-        finalize_columns(p, batch, first, rows, j, LANES);
+        finalize_columns(p, sums, batch, first, rows, j, LANES);
     if (j < p->n)
-        finalize_columns(p, batch, first, rows, j, p->n - j);
+        finalize_columns(p, sums, batch, first, rows, j, p->n - j);
 }
 
 size_t sample_finalize_run_items(const args_t *p)

@@ -56,17 +56,6 @@ INLINE void *carve(void *scratch, size_t *used, size_t bytes)
     return piece;
 }
 
-/* memcpy for fewer than 32 bytes, without the call. */
-INLINE void copy_few(void *to, const void *from, size_t bytes)
-{
-    size_t done = 0;
-    UNROLLED for (size_t piece = 16; piece > 0; piece /= 2)
-        if (bytes & piece) {
-            memcpy((char *)to + done, (const char *)from + done, piece);
-            done += piece;
-        }
-}
-
 INLINE int32_t four_bytes(const void *p)
 {
     int32_t word;
@@ -139,7 +128,10 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
     if (n == LANES)
         memcpy(p, &lanes, LANES);
     else
-        copy_few(p, &lanes, n % LANES);
+        UNROLLED for (size_t i = 0; i < LANES - 1; i++) {
+            if (i < n)
+                ((uint8_t *)p)[i] = (uint8_t)(lanes >> 8 * i);
+        }
 }
 
 INLINE vb vb_load(const void *p) { return vld1q_u8((const uint8_t *)p); }
@@ -369,10 +361,11 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     deliver(t, c, first_row, rows * panels);
 }
 
-/* Rows for the next tile: the last ones share evenly, as a short tile is bound by latency. */
-INLINE size_t tile_rows(size_t left)
+INLINE void multiply_tiles(product *t, size_t row, size_t end, size_t rows)
 {
-    return left > 3 * MR ? MR : left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left;
+    do
+        multiply_tile(t, row, rows, 1);
+    while (rows == MR && (row += rows) < end);
 }
 
 /* The pace that spreads the prefetch of one panel over all the tiles that use the one before. */
@@ -382,23 +375,48 @@ INLINE size_t prefetch_pace(size_t rows)
 }
 
 /* A function for each height gives each the whole register file. */
-static NOINLINE void multiply_1(product *t, size_t row) { multiply_tile(t, row, 1, 1); }
-static NOINLINE void multiply_2(product *t, size_t row) { multiply_tile(t, row, 2, 1); }
-static NOINLINE void multiply_3(product *t, size_t row) { multiply_tile(t, row, 3, 1); }
-static NOINLINE void multiply_4(product *t, size_t row) { multiply_tile(t, row, 4, 1); }
-static NOINLINE void multiply_5(product *t, size_t row) { multiply_tile(t, row, 5, 1); }
+static NOINLINE void multiply_1(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 1);
+}
 
-/* The first `end` rows of A times one panel. */
+static NOINLINE void multiply_2(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 2);
+}
+
+static NOINLINE void multiply_3(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 3);
+}
+
+static NOINLINE void multiply_4(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 4);
+}
+
+static NOINLINE void multiply_5(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 5);
+}
+
+/* The first `end` rows of A times one panel. The last tiles share their rows evenly, as a short
+ * tile is bound by latency. */
 INLINE void multiply(product *t, size_t end)
 {
-    for (size_t row = 0, rows; row < end; row += rows)
-        switch (rows = tile_rows(end - row)) {
-        case 1: multiply_1(t, row); break;
-        case 2: multiply_2(t, row); break;
-        case 3: multiply_3(t, row); break;
-        case 4: multiply_4(t, row); break;
-        case 5: multiply_5(t, row); break;
+    size_t row = end % MR ? (end / MR - min_size(end / MR, 2)) * MR : end;
+    if (row)
+        multiply_5(t, 0, row);
+    for (size_t rows; row < end; row += rows) {
+        const size_t left = end - row;
+        switch (rows = left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left) {
+        case 1: multiply_1(t, row, row + 1); break;
+        case 2: multiply_2(t, row, row + 2); break;
+        case 3: multiply_3(t, row, row + 3); break;
+        case 4: multiply_4(t, row, row + 4); break;
+        case 5: multiply_5(t, row, row + 5); break;
         }
+    }
 }
 
 typedef int8_t weight_t;
@@ -458,7 +476,8 @@ static void pack_panels(rhs_t *panels, size_t panel_stride, const weight_t *b, s
 
 typedef uint8_t stored_t;
 
-/* Copies n input elements into the form that the multiply step reads. */
+/* Copies n input elements into the form that the multiply step reads. Compilers vectorise loops
+ * of fixed length even at -O2. */
 INLINE void stage(lhs_t *restrict to, const stored_t *restrict from, size_t n)
 {
     size_t i = 0;
@@ -568,7 +587,7 @@ static void sweep_pass(const args_t *p, const block *b, product *t, int last)
 static void sweep(const args_t *p, const block *b)
 {
     const size_t runs = b->whole.run_count, length = b->whole.run_length;
-    const size_t runs_a_pass = length < b->depth_block ? b->depth_block / max_size(length, 1) : 1;
+    const size_t runs_a_pass = length ? max_size(b->depth_block / length, 1) : runs;
     product t = b->whole;
     for (size_t run = 0; run < runs; run += t.run_count) {
         size_t k = 0;
@@ -646,7 +665,7 @@ static workspace workspace_of(const args_t *p, void *scratch)
     workspace w = {0};
     w.rows = block_size(p->row_block, 120, p->m);
     w.columns = round_up(block_size(p->column_block, 16 * NR, p->n), NR);
-    w.depth = round_up(block_size(p->depth_block, 2048, p->k), KR);
+    w.depth = round_up(block_size(p->depth_block, 4096, p->k), KR);
     w.staged_stride = spread(round_up(p->k, KR) * sizeof(lhs_t)) / sizeof(lhs_t);
     w.sums = carve(scratch, &w.bytes, sums_size(w.rows, w.columns, round_up(p->k, KR), w.depth));
     w.row_starts = carve(scratch, &w.bytes, w.rows * sizeof(lhs_t *));

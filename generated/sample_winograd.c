@@ -262,10 +262,11 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     deliver(t, c, first_row, rows * panels);
 }
 
-/* Rows for the next tile: the last ones share evenly, as a short tile is bound by latency. */
-INLINE size_t tile_rows(size_t left)
+INLINE void multiply_tiles(product *t, size_t row, size_t end, size_t rows)
 {
-    return left > 3 * MR ? MR : left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left;
+    do
+        multiply_tile(t, row, rows, 1);
+    while (rows == MR && (row += rows) < end);
 }
 
 /* The pace that spreads the prefetch of one panel over all the tiles that use the one before. */
@@ -275,23 +276,48 @@ INLINE size_t prefetch_pace(size_t rows)
 }
 
 /* A function for each height gives each the whole register file. */
-static NOINLINE void multiply_1(product *t, size_t row) { multiply_tile(t, row, 1, 1); }
-static NOINLINE void multiply_2(product *t, size_t row) { multiply_tile(t, row, 2, 1); }
-static NOINLINE void multiply_3(product *t, size_t row) { multiply_tile(t, row, 3, 1); }
-static NOINLINE void multiply_4(product *t, size_t row) { multiply_tile(t, row, 4, 1); }
-static NOINLINE void multiply_5(product *t, size_t row) { multiply_tile(t, row, 5, 1); }
+static NOINLINE void multiply_1(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 1);
+}
 
-/* The first `end` rows of A times one panel. */
+static NOINLINE void multiply_2(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 2);
+}
+
+static NOINLINE void multiply_3(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 3);
+}
+
+static NOINLINE void multiply_4(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 4);
+}
+
+static NOINLINE void multiply_5(product *restrict t, size_t row, size_t end)
+{
+    multiply_tiles(t, row, end, 5);
+}
+
+/* The first `end` rows of A times one panel. The last tiles share their rows evenly, as a short
+ * tile is bound by latency. */
 INLINE void multiply(product *t, size_t end)
 {
-    for (size_t row = 0, rows; row < end; row += rows)
-        switch (rows = tile_rows(end - row)) {
-        case 1: multiply_1(t, row); break;
-        case 2: multiply_2(t, row); break;
-        case 3: multiply_3(t, row); break;
-        case 4: multiply_4(t, row); break;
-        case 5: multiply_5(t, row); break;
+    size_t row = end % MR ? (end / MR - min_size(end / MR, 2)) * MR : end;
+    if (row)
+        multiply_5(t, 0, row);
+    for (size_t rows; row < end; row += rows) {
+        const size_t left = end - row;
+        switch (rows = left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left) {
+        case 1: multiply_1(t, row, row + 1); break;
+        case 2: multiply_2(t, row, row + 2); break;
+        case 3: multiply_3(t, row, row + 3); break;
+        case 4: multiply_4(t, row, row + 4); break;
+        case 5: multiply_5(t, row, row + 5); break;
         }
+    }
 }
 
 typedef float out_t;
@@ -530,7 +556,7 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
     return total;
 }
 
-/* One tile of `count` filters from `first`. Returns whether all of it was finite. */
+/* One tile of `count` filters from `first`. Returns whether it was well short of overflow. */
 static int transform_output(const args_t *restrict p, const place *at, const float *sums,
                             size_t matrix_stride, size_t first, size_t count)
 {
@@ -545,7 +571,7 @@ static int transform_output(const args_t *restrict p, const place *at, const flo
     if (j < count)
         total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns,
                                                 first + j, count - j));
-    return all_finite(total);
+    return all_finite(vf_mul(total, vf_splat(0x1p40f))); /* near overflow counts too */
 }
 
 /* The blocking, and where its buffers lie in scratch. Both operands are [tile][GEMM][channel]. */
@@ -564,7 +590,7 @@ static workspace workspace_of(const args_t *p, void *scratch)
     w.tiles = block_size(p->tile_block, 4 * MR, tile_count(p));
     w.columns = round_up(block_size(p->column_block, p->filters, p->filters), NR);
     w.group = round_up(block_size(p->column_group, 32, w.columns), NR);
-    w.depth = round_up(block_size(p->depth_block, 512, 256), KR);
+    w.depth = round_up(block_size(p->depth_block, 1024, 256), KR);
     /* Room for a whole last vector, and no power of two, which would crowd the cache sets. */
     w.input_matrix = round_up(depth_of(p) + (p->channels < 2 * LANES ? 2 * LANES : 0),
                               64 / sizeof(lhs_t));
@@ -629,7 +655,7 @@ static void convolve_pixel(const args_t *p, const in_t *padding, const place *at
         t.b = plain_panel(p, filter) + tap * p->channels * NR;
         t.ahead = (uintptr_t)t.b;
         t.accumulate = tap > 0;
-        multiply_1(&t, 0);
+        multiply_1(&t, 0, 1);
     }
     const size_t pixel = (at->image * p->output_height + at->y + y) * p->output_width + at->x + x;
     for (size_t j = 0; j < n; j += LANES) {
@@ -640,14 +666,18 @@ static void convolve_pixel(const args_t *p, const in_t *padding, const place *at
     }
 }
 
-/* A tile again, directly, which keeps Inf and NaN where they belong. */
-static NOINLINE void recompute(const args_t *p, const in_t *padding, const place *at, size_t first,
-                               size_t count)
+/* A tile again, directly, which keeps Inf and NaN where they belong. Only the panels that need it
+ * are redone, so that results do not depend on the blocking. */
+static NOINLINE void recompute(const args_t *p, const workspace *w, const place *at,
+                               const sum_t *sums, size_t first, size_t count)
 {
-    for (size_t j = 0; j < count; j += NR)
-        for (size_t y = 0; y < min_size(p->output_height - at->y, TH); y++)
-            for (size_t x = 0; x < min_size(p->output_width - at->x, TW); x++)
-                convolve_pixel(p, padding, at, y, x, first + j, min_size(count - j, NR));
+    for (size_t j = 0; j < count; j += NR) {
+        const size_t n = min_size(count - j, NR);
+        if (!transform_output(p, at, sums + j, w->group, first + j, n))
+            for (size_t y = 0; y < min_size(p->output_height - at->y, TH); y++)
+                for (size_t x = 0; x < min_size(p->output_width - at->x, TW); x++)
+                    convolve_pixel(p, w->padding, at, y, x, first + j, n);
+    }
 }
 
 void sample_winograd_run(const void *args, size_t begin, size_t end, void *scratch)
@@ -674,8 +704,9 @@ void sample_winograd_run(const void *args, size_t begin, size_t end, void *scrat
                          first + count < p->filters ? first + count : 0);
             for (size_t i = 0; i < tiles; i++) {
                 const place at = place_of(p, first_tile + i);
-                if (!transform_output(p, &at, w.sums + i * w.sums_row, w.group, first, count))
-                    recompute(p, w.padding, &at, first, count);
+                const sum_t *const sums = w.sums + i * w.sums_row;
+                if (!transform_output(p, &at, sums, w.group, first, count))
+                    recompute(p, &w, &at, sums, first, count);
             }
         }
     }
