@@ -150,3 +150,4 @@ class Machine:
     target: Target
     caches: Caches
     threads: int = 1
+    cold_weights: bool = False  # other layers evict them between calls

@@ -43,7 +43,7 @@ def race(arguments):
         os.environ.update(peers.AVX2_ENVIRONMENT)
     from acl_codegen.runtime.host import available_targets, host_machine
 
-    from .session import run
+    from .tables import run
     from .suites import SUITES
 
     parser = ArgumentParser(

@@ -45,9 +45,9 @@ def lower(graph: Graph, machine: Machine) -> Program:
         (node, View.dense(node.shape, node.dtype, port=i)) for i, (_, node) in enumerate(ends)
     ]
     count, nodes = len(graph.inputs), list(graph.nodes())
-    if sum(n.op.weights.nbytes for n in nodes if isinstance(n.op, ir.Layer)) > machine.caches.l3:
-        # Each layer's weights have left the cache by the time that it runs again.
-        machine = replace(machine, caches=replace(machine.caches, l3=0))
+    weights = sum(n.op.weights.nbytes for n in nodes if isinstance(n.op, ir.Layer))
+    # Packing for Winograd makes them several times as large.
+    machine = replace(machine, cold_weights=2 * weights > machine.caches.l3)
     lowering = _Lowering(machine, dict(placed[:count]), find_homes(nodes, placed[count:]))
     for node in nodes:
         if not isinstance(node.op, ir.Input | ir.Constant):

@@ -34,6 +34,13 @@ def streaming(size: float, working_set: float, caches: Caches) -> float:
     return size * (in_l2 / BYTES_A_CYCLE["l2"] + in_l3 / l3_rate + missed / BYTES_A_CYCLE["memory"])
 
 
+def fetching(weights: float, working_set: float, uses: int, machine: Machine) -> float:
+    """Reading some weights once, on average over the `uses` times that a call does."""
+    warm = streaming(weights, working_set, machine.caches)
+    first = weights / BYTES_A_CYCLE["memory"] if machine.cold_weights else warm
+    return warm + (first - warm) / max(uses, 1)
+
+
 def _share(capacity: int, working_set: float) -> float:
     """A cyclic working set hits fully up to half a cache, and not at all from 1.25 times it."""
     return min(max((1.25 * capacity - working_set) / (0.75 * capacity + 1), 0), 1)

@@ -11,7 +11,7 @@ from ..kernels.operator import SweepingPlan
 from ..layout import itemsize
 from ..maths.integers import ceil_div, even_block, round_up
 from ..targets import Machine
-from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_threads
+from .cost import Schedule, fetching, multiplying, overlapped, shared, streaming, useful_threads
 
 LARGEST_STAGED = 8 << 20  # bytes of input that a work item may copy
 FINISH_CYCLES = {False: 0.6, True: 3}  # for a vector of output, by whether it is quantised
@@ -65,7 +65,7 @@ def _schedules(
         near = cut.read * lhs / passes + 2 * depth_block * tile.nr * rhs + written
         compute = multiplying(tile, cut.size, width, depth, passes) + finishing * cut.size * width
         compute += ceil_div(cut.size, tile.mr) * panels * runs * CYCLES_A_RUN
-        memory = streaming(weights / parts, weights + near, caches)
+        memory = fetching(weights / parts, weights + near, cut.blocks, machine)
         memory += streaming(cut.read * lhs * panels + 2 * written * passes, near, caches)
         first_touch = streaming(cut.read * lhs, cut.read * lhs + weights / parts + written, caches)
         exposed = UNPREFETCHED * first_touch + panels * passes * CYCLES_A_PANEL

@@ -8,7 +8,7 @@ from ..kernels.winograd import WinogradPlan
 from ..layout import itemsize
 from ..maths.integers import ceil_div, even_block, round_up
 from ..targets import Machine
-from .cost import Schedule, multiplying, overlapped, shared, streaming, useful_threads
+from .cost import Schedule, fetching, multiplying, overlapped, shared, streaming, useful_threads
 
 # Output extents that `auto` tries, by taps. They are few, so that few kernels are ever compiled.
 FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6), 4: (3, 5), 5: (2, 4), 6: (3,), 7: (2,)}
@@ -67,7 +67,7 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
             transformed, sums = rows * a_tile, rows * gemms * group * 4
             near = transformed + sums + min(gemms * depth * group * size, caches.l2 // 4)
             compute = gemms * multiplying(tile, rows, columns, depth, ceil_div(depth, depth_block))
-            memory = streaming(weights / max(parts, 1), weights + near, caches)
+            memory = fetching(weights / max(parts, 1), weights + near, count, machine)
             memory += streaming((transformed + sums) * ceil_div(columns, group), near, caches)
             transforms = rows * (
                 transform_in + columns * transform_out + CYCLES_A_GROUP * columns / group
