@@ -1,9 +1,10 @@
 """The cost model's view of a core and its memory. Costs are in cycles."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..kernels.tile import Tile
-from ..maths.integers import ceil_div
+from ..maths.integers import ceil_div, even_block
 from ..targets import Caches, Machine
 
 BYTES_A_CYCLE = {"l2": 32, "l3": 14, "far l3": 9, "memory": 5.6}
@@ -11,7 +12,7 @@ LARGEST_L3 = 32 << 20  # beyond this, other cores fill it
 EXPOSED = 0.2  # of the smaller of compute and memory time, which prefetching fails to hide
 TILE_OVERHEAD = 20  # to set up a register tile and store it
 SUMS_IN_FLIGHT = 8  # that keep two multiply pipes of latency four busy
-CYCLES_A_THREAD = 12_000  # below this, waking a thread costs more than it saves
+CYCLES_A_THREAD = 8_000  # below this, waking a thread costs more than it saves
 
 
 class Schedule(NamedTuple):
@@ -59,6 +60,17 @@ def multiplying(tile: Tile, rows: int, columns: int, depth: int, passes: int) ->
 
 def useful_threads(cycles: float, machine: Machine) -> int:
     return max(min(machine.threads, int(cycles / CYCLES_A_THREAD)), 1)
+
+
+def block_sizes(extent: int, limits: Iterable[int], tile_rows: int) -> list[int]:
+    """Ways to cut an extent within each limit: in whole register tiles, and exactly evenly."""
+    cuts = {even_block(extent, limit, unit) for limit in limits for unit in (tile_rows, 1)}
+    return sorted({min(size, max(extent, 1)) for size in cuts})
+
+
+def charged_rows(average: int, largest: int, threads: int) -> int:
+    """One thread pays for the average block; several wait for the largest."""
+    return average if threads == 1 else largest
 
 
 def shared(total: float, items: int, threads: int) -> float:

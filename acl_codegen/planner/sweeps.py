@@ -11,7 +11,17 @@ from ..kernels.operator import SweepingPlan
 from ..layout import itemsize
 from ..maths.integers import ceil_div, even_block, round_up
 from ..targets import Machine
-from .cost import Schedule, fetching, multiplying, overlapped, shared, streaming, useful_threads
+from .cost import (
+    Schedule,
+    block_sizes,
+    charged_rows,
+    fetching,
+    multiplying,
+    overlapped,
+    shared,
+    streaming,
+    useful_threads,
+)
 
 LARGEST_STAGED = 8 << 20  # bytes of input that a work item may copy
 FINISH_CYCLES = {False: 0.6, True: 3}  # for a vector of output, by whether it is quantised
@@ -25,7 +35,8 @@ class Rows(NamedTuple):
     """One way to cut the output's rows into blocks."""
 
     blocking: dict[str, int]
-    size: int
+    average: int
+    largest: int
     blocks: int
     staged: int  # input elements that a block copies
     read: int  # distinct input elements that it reads
@@ -59,12 +70,12 @@ def _schedules(
     widths = {even_block(columns, min(limit, 4096), tile.nr) for limit in limits}
     for cut, width in product(cuts, sorted(widths, reverse=True)):
         parts, panels = ceil_div(max(columns, 1), width), width // tile.nr
-        items = cut.blocks * parts
-        written = cut.size * width * 4
+        items, size = cut.blocks * parts, charged_rows(cut.average, cut.largest, threads)
+        written = size * width * 4
         # What a pass comes back to: its part of A, two panels, and the sums or the output.
         near = cut.read * lhs / passes + 2 * depth_block * tile.nr * rhs + written
-        compute = multiplying(tile, cut.size, width, depth, passes) + finishing * cut.size * width
-        compute += ceil_div(cut.size, tile.mr) * panels * runs * CYCLES_A_RUN
+        compute = multiplying(tile, size, width, depth, passes) + finishing * size * width
+        compute += ceil_div(size, tile.mr) * panels * runs * CYCLES_A_RUN
         memory = fetching(weights / parts, weights + near, cut.blocks, machine)
         memory += streaming(cut.read * lhs * panels + 2 * written * passes, near, caches)
         first_touch = streaming(cut.read * lhs, cut.read * lhs + weights / parts + written, caches)
@@ -92,17 +103,18 @@ def gemm_schedules(
     # Rows a multiple of 2 KiB apart crowd a few cache sets, which matters once they are reused.
     copies = not plan.reads_in_place or (k % 512 == 0 and n >= 16 * plan.tile.nr and m > 8)
     longest = max(LARGEST_STAGED // max(4 * k, 1), plan.tile.mr)
-    sizes = {even_block(m, min(limit, longest), plan.tile.mr) for limit in _tile_counts(plan)}
+    sizes = block_sizes(m, [min(limit, longest) for limit in _tile_counts(plan)], plan.tile.mr)
     cuts = [
         Rows(
             {"row_block": size} | ({"copy_input": int(copies)} if plan.reads_in_place else {}),
             ceil_div(max(m, 1), ceil_div(max(m, 1), size)),
+            size,
             batches * ceil_div(m, size),
-            min(size, m) * k * copies,
-            min(size, m) * k,
+            size * k * copies,
+            size * k,
             size >= m,
         )
-        for size in sorted(sizes)
+        for size in sizes
     ]
     return list(_schedules(plan, cuts, batches * m, n, k, machine, reused))
 
@@ -134,7 +146,8 @@ def _pixel_cut(g: Geometry, pixels: int, tile_rows: int) -> Rows:
         * g.channels
     )
     blocking = {"image_block": images, "height_block": height, "width_block": width}
-    return Rows(blocking, ceil_div(g.pixels, max(count, 1)), count, patch, patch // g.groups)
+    average = ceil_div(g.pixels, max(count, 1))
+    return Rows(blocking, average, images * height * width, count, patch, patch // g.groups)
 
 
 def direct_schedules(plan: ConvPlan, g: Geometry, machine: Machine) -> list[Schedule]:

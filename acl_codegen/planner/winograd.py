@@ -8,7 +8,17 @@ from ..kernels.winograd import WinogradPlan
 from ..layout import itemsize
 from ..maths.integers import ceil_div, even_block, round_up
 from ..targets import Machine
-from .cost import Schedule, fetching, multiplying, overlapped, shared, streaming, useful_threads
+from .cost import (
+    Schedule,
+    block_sizes,
+    charged_rows,
+    fetching,
+    multiplying,
+    overlapped,
+    shared,
+    streaming,
+    useful_threads,
+)
 
 # Output extents that `auto` tries, by taps. They are few, so that few kernels are ever compiled.
 FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6), 4: (3, 5), 5: (2, 4), 6: (3,), 7: (2,)}
@@ -56,13 +66,16 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     waiting = IMAGE_WAIT * streaming(images, images + weights, caches)
 
     most = max(LARGEST_BLOCK // max(a_tile, 1), tile.mr)
-    limits = [min(count * tile.mr, most) for count in (1, 2, 3, 4, 6, 9, 12)]
-    blocks = sorted({min(even_block(tiles, limit, tile.mr), max(tiles, 1)) for limit in limits})
+    # Large blocks overflow L2, which pays only if it spares passes over large weights.
+    large = weights > 8 * caches.l2 or tiles <= 12 * tile.mr
+    # One register tile a panel leaves no time to fetch the next from beyond L2.
+    counts = [1] * (weights <= caches.l2) + [2, 3, 4, 6] + [9, 12] * large
+    blocks = block_sizes(tiles, [min(count * tile.mr, most) for count in counts], tile.mr)
     widths = {even_block(filters, ceil_div(filters, parts), tile.nr) for parts in (1, threads)}
     schedules = []
     for block, columns in product(blocks, sorted(widths, reverse=True)):
         count, parts = ceil_div(tiles, block), ceil_div(filters, columns)
-        rows = ceil_div(tiles, max(count, 1))
+        rows = charged_rows(ceil_div(tiles, max(count, 1)), block, threads)
         for group in sorted({even_block(columns, n * tile.nr, tile.nr) for n in (1, 2, 4, 8)}):
             transformed, sums = rows * a_tile, rows * gemms * group * 4
             near = transformed + sums + min(gemms * depth * group * size, caches.l2 // 4)
