@@ -43,8 +43,8 @@ def race(arguments):
         os.environ.update(peers.AVX2_ENVIRONMENT)
     from acl_codegen.runtime.host import available_targets, host_machine
 
-    from .tables import run
     from .suites import SUITES
+    from .tables import run
 
     parser = ArgumentParser(
         "python -m benchmarks", None, __doc__, parents=[early], allow_abbrev=False,
