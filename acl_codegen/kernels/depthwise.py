@@ -8,7 +8,7 @@ from ..checks import integer
 from ..epilogue import Finish
 from ..errors import ArgumentError
 from ..geometry import Geometry
-from ..layout import concatenate_bytes
+from ..layout import CACHE_LINE, concatenate_bytes, itemsize
 from ..signature import Member
 from ..targets import Target
 from .base import Args, Array, option
@@ -52,7 +52,17 @@ def is_depthwise(geometry: Geometry, quantized: bool) -> bool:
 class DepthwisePlan(ConvolutionPlan[DepthwiseConfig]):
     template = "conv/depthwise.c.j2"
     most_exact_taps = MOST_EXACT_TAPS
-    strip = 7  # with seven taps and one pixel, fills sixteen registers
+
+    @property
+    def vectors(self) -> int:
+        """Two where they make a cache line and leave registers for the taps."""
+        half_line = self.target.lanes * itemsize(self.config.dtype) == CACHE_LINE // 2
+        return 2 if half_line and self.config.kernel_width <= 3 else 1
+
+    @property
+    def strip(self) -> int:
+        """With the taps and one pixel, the sums fit sixteen registers."""
+        return 7 if self.vectors == 1 else 5
 
     @property
     def name(self) -> str:
