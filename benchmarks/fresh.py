@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
+from functools import partial
 
 import numpy as np
 
@@ -45,7 +46,9 @@ def call_memory(case, threads, target):
 
     x = np.ones(case.input_shape, np.float32 if case.dtype == "fp32" else np.uint8)
     weights = np.ones(case.weights_shape, np.float32 if case.dtype == "fp32" else np.int8)
-    operator = acl.Conv2d if x.ndim == 4 else acl.MatMul
+    operator = acl.MatMul
+    if x.ndim == 4:
+        operator = partial(acl.Conv2d, padding="same", stride=case.stride, groups=case.groups)
     before = resident_megabytes("VmRSS")
     operator(weights, target=target, threads=threads)(x)
     return resident_megabytes("VmHWM") - before

@@ -77,15 +77,23 @@ INLINE vi first_lanes(size_t n)
     return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)n), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 }
 
+/* n < 8 bytes, gathered in a register: a load from a buffer would wait for the stores to it. */
+INLINE int64_t few_bytes(const uint8_t *p, size_t n)
+{
+    uint64_t bytes = n & 1 ? p[n - 1] : 0;
+    if (n & 2)
+        bytes = bytes << 16 | (uint64_t)(p[n & 4] | p[(n & 4) + 1] << 8);
+    return (int64_t)(n & 4 ? bytes << 32 | (uint32_t)four_bytes(p) : bytes);
+}
+
 INLINE __m128i first_bytes(const void *p, size_t n)
 {
     if (n == 16)
         return vb_load(p);
-    if (n == 8)
-        return _mm_loadl_epi64((const __m128i *)p);
-    char bytes[16] = {0};
-    copy_few(bytes, p, n & 15);
-    return vb_load(bytes);
+    if (n < 8)
+        return _mm_cvtsi64_si128(few_bytes((const uint8_t *)p, n));
+    const __m128i low = _mm_loadl_epi64((const __m128i *)p);
+    return n == 8 ? low : _mm_insert_epi64(low, few_bytes((const uint8_t *)p + 8, n - 8), 1);
 }
 
 INLINE vf vf_load(const float *p, size_t n)
