@@ -6,10 +6,10 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
-from functools import partial
 
 import numpy as np
 

@@ -292,8 +292,7 @@ typedef struct {
 } product;
 
 INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b,
-                          size_t panel_stride,
-                          size_t panels, size_t step)
+                          size_t panel_stride, size_t panels, size_t step)
 {
     UNROLLED for (size_t panel = 0; panel < panels; panel++) {
         vrhs w[STEP_ROWS * NV];
@@ -361,6 +360,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     deliver(t, c, first_row, rows * panels);
 }
 
+/* Full tiles follow one another up to row `end`; a shorter one comes alone. */
 INLINE void multiply_tiles(product *t, size_t row, size_t end, size_t rows)
 {
     do
@@ -476,6 +476,8 @@ static void pack_panels(rhs_t *panels, size_t panel_stride, const weight_t *b, s
 
 typedef uint8_t stored_t;
 
+INLINE lhs_t staged_value(stored_t x) { return (lhs_t)(x ^ 0x80); }
+
 /* Copies n input elements into the form that the multiply step reads. Compilers vectorise loops
  * of fixed length even at -O2. */
 INLINE void stage(lhs_t *restrict to, const stored_t *restrict from, size_t n)
@@ -483,13 +485,12 @@ INLINE void stage(lhs_t *restrict to, const stored_t *restrict from, size_t n)
     size_t i = 0;
     for (; i + 32 <= n; i += 32)
         for (size_t j = 0; j < 32; j++)
-            to[i + j] = (lhs_t)(from[i + j] ^ 0x80);
+            to[i + j] = staged_value(from[i + j]);
     for (; i + 8 <= n; i += 8)
         for (size_t j = 0; j < 8; j++)
-            to[i + j] = (lhs_t)(from[i + j] ^ 0x80);
-    for (; i + 1 <= n; i += 1)
-        for (size_t j = 0; j < 1; j++)
-            to[i + j] = (lhs_t)(from[i + j] ^ 0x80);
+            to[i + j] = staged_value(from[i + j]);
+    for (; i < n; i++)
+        to[i] = staged_value(from[i]);
 }
 
 /* Sums each column of the panels, as the product of a row of ones. */
@@ -713,8 +714,8 @@ void sample_gemmlowp_run(const void *args, size_t begin, size_t end, void *scrat
     };
     for (size_t item = begin; item < end; item++) {
         const size_t batch = item / across / down, first_row = item / across % down * w.rows;
-        const size_t matrix = p->weights_index ? p->weights_index[batch] : p->weights_count > 1 ?
-            batch : 0;
+        const size_t usual_matrix = p->weights_count > 1 ? batch : 0;
+        const size_t matrix = p->weights_index ? p->weights_index[batch] : usual_matrix;
         b.rows = min_size(p->m - first_row, w.rows);
         b.first_column = item % across * w.columns;
         b.columns = min_size(p->n - b.first_column, w.columns);

@@ -199,8 +199,7 @@ typedef struct {
 } product;
 
 INLINE void multiply_step(vsum *c, const vlhs *a, size_t groups, const rhs_t *b,
-                          size_t panel_stride,
-                          size_t panels, size_t step)
+                          size_t panel_stride, size_t panels, size_t step)
 {
     UNROLLED for (size_t panel = 0; panel < panels; panel++) {
         vrhs w[STEP_ROWS * NV];
@@ -262,6 +261,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     deliver(t, c, first_row, rows * panels);
 }
 
+/* Full tiles follow one another up to row `end`; a shorter one comes alone. */
 INLINE void multiply_tiles(product *t, size_t row, size_t end, size_t rows)
 {
     do
