@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..geometry import Shape
 from ..targets import Machine
 from .blame import blaming
 from .importer import import_graph
-from .ir import Shape
 from .lowering import Program, lower
 from .model import Model
 from .passes import optimise

@@ -7,9 +7,10 @@ import numpy as np
 import onnx
 
 from ..errors import ArgumentError
+from ..geometry import Shape
 from .blame import blaming
 from .build import constant
-from .ir import DTYPES, Constant, Graph, Input, Node, Shape
+from .ir import DTYPES, Constant, Graph, Input, Node
 from .limits import MAX_COMPUTED, MAX_NODES, MAX_RANK, check_limit, check_shape
 from .model import Model, describe, opsets
 from .operators import OPERATORS

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..epilogue import BYTES
+from ..geometry import Pair, Shape
 from ..kernels.base import Array
 from ..kernels.elementwise import Instruction
 from .limits import check_shape
 
-Shape = tuple[int, ...]
-Pair = tuple[int, int]
 DTYPES = ("float32", *BYTES)  # of the tensors that exist at run time
 UNBOUNDED = (-math.inf, math.inf)
 

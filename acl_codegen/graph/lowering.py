@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from ..checks import one_of
 from ..errors import ArgumentError
+from ..geometry import Shape
 from ..targets import Machine
 from . import ir
 from .arena import Arena, plan_arena
@@ -68,7 +69,7 @@ class _Lowering:
         self.views = views
         self.homes = homes
         self.steps: list[Step] = []
-        self.rearranged: dict[tuple[Node, ir.Shape], View] = {}
+        self.rearranged: dict[tuple[Node, Shape], View] = {}
 
     def visit(self, node: Node) -> View:
         x = node.inputs[0]

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..arrays import dense_array, is_dense, writable_array
 from ..errors import ArgumentError, DtypeError
+from ..geometry import Shape
 from ..kernels.base import Array
 from ..runtime.host import host_machine
 from .executable import Executable
-from .ir import Shape
 from .ports import check_input_shape, fix_shapes, fixed_shapes
 from .report import layer_table
 from .stored import StoredModel, read_source

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ..checks import integer, one_of
 from ..errors import ArgumentError, DtypeError
+from ..geometry import Shape
 from .blame import blaming
-from .ir import Shape
 from .limits import check_shape
 
 

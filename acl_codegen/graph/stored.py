@@ -16,10 +16,10 @@ import numpy as np
 
 from .. import cache as disk
 from ..errors import DtypeError
+from ..geometry import Shape
 from ..runtime.library import fingerprint
 from ..targets import Machine
 from .blame import blaming
-from .ir import Shape
 from .limits import MAX_FILE_BYTES, check_limit
 from .lowering import Program
 from .ports import Port

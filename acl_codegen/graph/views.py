@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..geometry import Shape
 from ..kernels.base import Array
-from .ir import Shape
 
 NHWC = (0, 2, 3, 1)
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..arrays import as_array, dense_array, empty
+from ..arrays import dense_array, empty
 from ..checks import dtype_name, flag, integer, one_of
 from ..epilogue import BYTES, ROUNDINGS, Epilogue, Finish
 from ..errors import ArgumentError
@@ -205,5 +205,4 @@ class SweepingPlan(TiledPlan[C]):
 
     def _held(self, weights: Array) -> Array:
         """The weights as the multiply step reads them."""
-        weights = as_array("weights", weights)
         return (weights ^ 0x80).view(np.int8) if self.finish.rhs_shift else weights

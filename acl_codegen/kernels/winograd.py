@@ -180,9 +180,10 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
     def is_exact(self, weights: Array, epilogue: Args) -> bool:
         """Whether every 8-bit input gives the bits that direct convolution gives."""
         limit = 1 << (31 - self.lost_bits)
-        by_column = weights.reshape(math.prod(weights.shape[:3]), weights.shape[3])
-        if not self.config.quantized or len(by_column) * 255 * 255 < limit:
+        depth = math.prod(weights.shape[:3])
+        if not self.config.quantized or depth * 255 * 255 < limit:
             return True
+        by_column = weights.reshape(depth, weights.shape[3])
         low, high = sum_range(by_column, weight_offsets(epilogue), RANGES[self.config.dtype])
         return -limit <= low and high < limit
 

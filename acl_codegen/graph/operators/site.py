@@ -8,8 +8,9 @@ import onnx
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...errors import ArgumentError
+from ...geometry import Shape
 from ...kernels.base import Array
-from ..ir import Constant, Node, Shape
+from ..ir import Constant, Node
 from ..limits import MAX_NODES
 
 EVERY = range(MAX_NODES)
