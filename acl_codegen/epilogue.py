@@ -125,6 +125,10 @@ class Finish:
         return "b_offset" in self.stages or "row_scale" in self.stages
 
     @property
+    def saturates(self) -> bool:
+        return "saturate" in self.stages
+
+    @property
     def vector(self) -> str:
         """The prefix of the words that act on the result."""
         return "vf" if self.epilogue.output == "float32" else "vi"

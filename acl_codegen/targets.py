@@ -64,9 +64,8 @@ def _integer_steps(
     return int16, replace(int16, rhs="int8")
 
 
-_TILES_15_REGISTERS = ((6, 2), (8, 1))  # clang spills a tile that needs all 16
-_TILES_16_REGISTERS = ((6, 2), (8, 1))
-_TILES_32_REGISTERS = ((6, 4), (8, 3), (8, 2), (8, 1))
+_TILES_16_REGISTERS = ((6, 2), (8, 1))  # clang spills a tile that needs all 16
+_TILES_32_REGISTERS = ((6, 4), (8, 3), (5, 5), (8, 2), (8, 1))
 _TILES_BY_LANE = ((5, 4), (8, 2))
 _TILES_2X2 = ((4, 6), (4, 4), (8, 2))  # wide, as pairing rows of A takes a multiply's slot
 
@@ -110,9 +109,9 @@ AVX2 = Target(
 AVX_VNNI = Target(
     "avx-vnni", "x86_64", (*AVX2.features, "avxvnni"), (*AVX2.flags, "-mavxvnni"),
     ("x86.h", "avx2.h", "avx_vnni.h"), 8,
-    Step("broadcast_fma.h", "float32", "float32", _TILES_15_REGISTERS, 16, unroll=1),
-    *_integer_steps("x86_pairs.h", _TILES_15_REGISTERS, 32, depth=2, unroll=1),
-    Step("x86_dot.h", "uint8", "int8", _TILES_15_REGISTERS, 64, depth=4, unroll=1),
+    Step("broadcast_fma.h", "float32", "float32", _TILES_16_REGISTERS, 16, unroll=1),
+    *_integer_steps("x86_pairs.h", _TILES_16_REGISTERS, 32, depth=2, unroll=1),
+    Step("x86_dot.h", "uint8", "int8", _TILES_16_REGISTERS, 64, depth=4, unroll=1),
 )  # fmt: skip
 AVX512 = Target(
     "avx512", "x86_64", (*AVX2.features, "avx512f", "avx512bw", "avx512dq", "avx512vl"),

@@ -26,14 +26,17 @@
 #define UNROLLED _Pragma("GCC unroll 32")
 #define ROLLED _Pragma("GCC unroll 1")
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define OPAQUE(index) __asm__("" : "+r"(index))
 #else
 #define INLINE static inline
 #define NOINLINE
 #define UNROLLED
 #define ROLLED
 #define PREFETCH(address) ((void)(address))
+#define OPAQUE(index) ((void)0)
 #endif
 
+INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 INLINE size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
 
@@ -53,6 +56,7 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE uint32x4_t as_unsigned(vi v) { return vreinterpretq_u32_s32(v); }
 INLINE vi as_signed(uint32x4_t v) { return vreinterpretq_s32_u32(v); }
@@ -138,14 +142,28 @@ INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t
     return t;
 }
 
-/* From accumulator to memory: a offset, b offset, floor. */
-INLINE void finish(out_t *out, vi sum, const column_terms *t, row_terms row, size_t n)
+/* From accumulators to memory: a offset, b offset, floor.
+ * Takes the first `columns` lanes of some neighbouring vectors. */
+INLINE void finish_vectors(out_t *out, const vi *sums, const column_terms *terms, row_terms row,
+                           size_t vectors, size_t columns)
 {
-    sum = vi_add(sum, t->a_term);
-    sum = vi_fma(t->b_offset, vi_splat(row.sum), sum);
-    sum = vi_shift_right(vi_mul(vi_add(sum, t->c_offset), t->c_mult_int), t->shift);
-    sum = vi_min(vi_max(sum, vi_splat(0)), vi_splat(255));
-    vi_store_bytes(out, sum, n);
+    UNROLLED for (size_t i = 0; i < vectors; i++) {
+        if (i > 0 && i * LANES >= columns)
+            break;
+        const size_t n = min_size(columns - i * LANES, LANES);
+        const column_terms *const t = terms + i;
+        vi sum = sums[i];
+        sum = vi_add(sum, t->a_term);
+        sum = vi_fma(t->b_offset, vi_splat(row.sum), sum);
+        sum = vi_shift_right(vi_mul(vi_add(sum, t->c_offset), t->c_mult_int), t->shift);
+        sum = vi_min(vi_max(sum, vi_splat(0)), vi_splat(255));
+        vi_store_bytes(out + i * LANES, sum, n);
+    }
+}
+
+INLINE void finish(out_t *out, vi sum, const column_terms *terms, row_terms row, size_t n)
+{
+    finish_vectors(out, &sum, terms, row, 1, n);
 }
 
 enum { ROWS = 4 }; /* of one batch in a work item; they share each column's terms */

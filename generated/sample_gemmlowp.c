@@ -26,12 +26,14 @@
 #define UNROLLED _Pragma("GCC unroll 32")
 #define ROLLED _Pragma("GCC unroll 1")
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define OPAQUE(index) __asm__("" : "+r"(index))
 #else
 #define INLINE static inline
 #define NOINLINE
 #define UNROLLED
 #define ROLLED
 #define PREFETCH(address) ((void)(address))
+#define OPAQUE(index) ((void)0)
 #endif
 
 INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
@@ -56,6 +58,17 @@ INLINE void *carve(void *scratch, size_t *used, size_t bytes)
     return piece;
 }
 
+/* memcpy for fewer than 32 bytes, without the call. */
+INLINE void copy_few(void *to, const void *from, size_t bytes)
+{
+    size_t done = 0;
+    UNROLLED for (size_t piece = 16; piece > 0; piece /= 2)
+        if (bytes & piece) {
+            memcpy((char *)to + done, (const char *)from + done, piece);
+            done += piece;
+        }
+}
+
 INLINE int32_t four_bytes(const void *p)
 {
     int32_t word;
@@ -72,6 +85,7 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE uint32x4_t as_unsigned(vi v) { return vreinterpretq_u32_s32(v); }
 INLINE vi as_signed(uint32x4_t v) { return vreinterpretq_s32_u32(v); }
@@ -81,8 +95,6 @@ INLINE vf vf_from_int(vi v) { return vcvtq_f32_s32(v); }
 INLINE vi vi_splat(int32_t x) { return vdupq_n_s32(x); }
 INLINE vi vi_add(vi a, vi b) { return as_signed(vaddq_u32(as_unsigned(a), as_unsigned(b))); }
 INLINE vi vi_mul(vi a, vi b) { return as_signed(vmulq_u32(as_unsigned(a), as_unsigned(b))); }
-INLINE vi vi_max(vi a, vi b) { return vmaxq_s32(a, b); }
-INLINE vi vi_min(vi a, vi b) { return vminq_s32(a, b); }
 
 /* Fewer than LANES 32-bit elements. */
 INLINE vi first_words(const void *p, size_t n)
@@ -119,19 +131,26 @@ INLINE void vi_store(int32_t *p, vi v, size_t n)
         vst1_lane_s32(p + n - 1, n & 2 ? vget_high_s32(v) : vget_low_s32(v), 0);
 }
 
-/* Keeps the low byte of each lane. */
-INLINE void vi_store_bytes(void *p, vi v, size_t n)
+/* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
+INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
 {
-    const int16x4_t halves = vmovn_s32(v);
-    const int32_t lanes = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves,
-        halves))), 0);
-    if (n == LANES)
-        memcpy(p, &lanes, LANES);
-    else
-        UNROLLED for (size_t i = 0; i < LANES - 1; i++) {
-            if (i < n)
-                ((uint8_t *)p)[i] = (uint8_t)(lanes >> 8 * i);
-        }
+    return (byte_range){vdupq_n_s16((int16_t)(zero_point - low)), vdupq_n_u8((uint8_t)(high - low)),
+                        vdupq_n_u8((uint8_t)low)};
+}
+
+INLINE uint8x8_t saturate_pair(vi a, vi b, int16x8_t offset)
+{
+    return vqmovun_s16(vqaddq_s16(vcombine_s16(vqmovn_s32(a), vqmovn_s32(b)), offset));
+}
+
+/* The first n lanes of up to four vectors, moved by the zero point and cut to the range. */
+INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_range *range,
+                               size_t n)
+{
+    const uint8x8_t first = saturate_pair(v[0], v[1 % vectors], range->offset);
+    const uint8x8_t second = saturate_pair(v[2 % vectors], v[3 % vectors], range->offset);
+    const vb bytes = vaddq_u8(vminq_u8(vcombine_u8(first, second), range->width), range->low);
+    copy_few(p, &bytes, n);
 }
 
 INLINE vb vb_load(const void *p) { return vld1q_u8((const uint8_t *)p); }
@@ -221,7 +240,7 @@ INLINE int32_t input_offset(const args_t *p)
 typedef struct {
     vi bias;
     vf scale;
-    vi low, high, zero_point;
+    byte_range range;
 } column_terms;
 
 INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t column, size_t n)
@@ -230,19 +249,26 @@ INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t
     t.bias = p->bias ? vi_load(p->bias + column, n) : vi_splat(0);
     t.bias = vi_add(t.bias, vi_mul(vi_load(column_sums + column, n), vi_splat(input_offset(p))));
     t.scale = vf_load(p->scale + column, n);
-    t.low = vi_splat(p->low - p->output_zero_point);
-    t.high = vi_splat(p->high - p->output_zero_point);
-    t.zero_point = vi_splat(p->output_zero_point);
+    t.range = byte_range_of(p->output_zero_point, p->low, p->high);
     return t;
 }
 
-/* From accumulator to memory: a offset, integer bias, onnx, saturate. */
-INLINE void finish(out_t *out, vi sum, const column_terms *t, size_t n)
+/* From accumulators to memory: a offset, integer bias, onnx, saturate.
+ * Takes the first `columns` lanes of some neighbouring vectors. */
+INLINE void finish_vectors(out_t *out, const vi *sums, const column_terms *terms, size_t vectors,
+                           size_t columns)
 {
-    sum = vi_add(sum, t->bias);
-    sum = vi_round(vf_mul(vf_from_int(sum), t->scale));
-    sum = vi_add(vi_min(vi_max(sum, t->low), t->high), t->zero_point);
-    vi_store_bytes(out, sum, n);
+    vi results[4] = {vi_splat(0)};
+    UNROLLED for (size_t i = 0; i < vectors; i++) {
+        if (i > 0 && i * LANES >= columns)
+            break;
+        const column_terms *const t = terms + i;
+        vi sum = sums[i];
+        sum = vi_add(sum, t->bias);
+        sum = vi_round(vf_mul(vf_from_int(sum), t->scale));
+        results[i] = sum;
+    }
+    vi_store_saturated(out, results, vectors, &terms->range, columns);
 }
 
 typedef int8_t lhs_t;
@@ -265,23 +291,35 @@ typedef struct {
     column_terms terms[NV];
     const size_t *pixels;
     out_t *output;
-    size_t output_stride;
+    size_t output_stride, columns;
+    size_t ahead; /* bytes to the output of a later tile */
 } sink;
 
-/* Finishes `vectors` vectors of a row, from vector `first`; each has n lanes. */
-INLINE void finish_row(const sink *s, const vsum *sums, size_t row, size_t first, size_t vectors,
-                       size_t n)
+INLINE void finish_tile(const sink *restrict s, const vsum *sums, size_t first_row, size_t rows,
+                        size_t columns)
 {
-    out_t *const out = s->output + s->pixels[row] * s->output_stride + first * LANES;
-    UNROLLED for (size_t i = 0; i < vectors; i++)
-        finish(out + i * LANES, sums[i], &s->terms[first + i], n);
+    UNROLLED for (size_t i = 0; i < rows; i++, sums += NV) {
+        const size_t pixel = s->pixels[first_row + i];
+        out_t *const out = s->output + pixel * s->output_stride;
+        UNROLLED for (size_t line = 0; line < NR * sizeof *out; line += 64)
+            PREFETCH((uintptr_t)out + s->ahead + line);
+        finish_vectors(out, sums, s->terms, NV, columns);
+    }
 }
 
-/* sums (+)= A * B. Row i of A is `run_count` runs, run r starting at rows[i] + offset + runs[r]. */
+/* For short tiles and the last panel, from sums in memory. */
+static NOINLINE void finish_rows(const sink *restrict s, const vsum *restrict sums,
+                                 size_t first_row, size_t rows)
+{
+    const sink copy = *s; /* which the stores cannot alias */
+    for (size_t i = 0; i < rows; i++)
+        finish_tile(&copy, sums + i * NV, first_row + i, 1, copy.columns);
+}
+
+/* sums (+)= A * B. Row i of A starts at rows[i] + offset. */
 typedef struct {
     const lhs_t *const *rows;
-    const size_t *runs;
-    size_t offset, run_count, run_length; /* the length is a multiple of KR */
+    size_t offset, length; /* the length is a multiple of KR */
     const rhs_t *b;
     size_t panel_stride;
     sum_t *sums;
@@ -314,10 +352,15 @@ INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
     if (t->accumulate)
         UNROLLED for (size_t cell = 0; cell < rows * NV; cell++)
             c[cell] = vi_add(c[cell], vi_load(to + cell / NV * stride + cell % NV * LANES, LANES));
-    const sink *const s = t->sink;
-    if (s) {
-        UNROLLED for (size_t i = 0; i < rows; i++)
-            finish_row(s, c + i * NV, first_row + i, 0, NV, LANES);
+    if (t->sink && rows == MR && t->sink->columns == NR) {
+        finish_tile(t->sink, c, first_row, MR, NR);
+        return;
+    }
+    if (t->sink) {
+        vsum sums[MR * NV];
+        UNROLLED for (size_t cell = 0; cell < rows * NV; cell++)
+            sums[cell] = c[cell];
+        finish_rows(t->sink, sums, first_row, rows);
         return;
     }
     UNROLLED for (size_t i = 0; i < rows; i++, to += stride)
@@ -325,12 +368,35 @@ INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
             vi_store(to + j * LANES, c[i * NV + j], LANES);
 }
 
+/* Adds the products of the rows' elements from k on, and returns the rest of B. */
+INLINE const rhs_t *multiply_run(product *restrict t, vsum *c, const lhs_t *const *row, size_t k,
+                                 const rhs_t *b, size_t groups, size_t panels)
+{
+    const size_t length = t->length, pace = t->pace;
+    uintptr_t ahead = t->ahead;
+    vlhs a[MR / STEP_ROWS];
+    for (const size_t end = k + length - length % (UNROLL * KR); k < end; k += UNROLL * KR) {
+        OPAQUE(k); /* one index for all rows, where GCC would step a pointer for each */
+        UNROLLED for (size_t i = 0; i < PREFETCHES; i++, ahead += pace)
+            PREFETCH(ahead);
+        UNROLLED for (size_t i = 0; i < groups; i++)
+            a[i] = lhs_load(row + i * STEP_ROWS, k);
+        UNROLLED for (size_t step = 0; step < UNROLL; step++, b += KR * NR)
+            multiply_step(c, a, groups, b, t->panel_stride, panels, step);
+    }
+    ROLLED for (size_t n = length / KR % UNROLL; n > 0; n--, k += KR, b += KR * NR) {
+        UNROLLED for (size_t i = 0; i < groups; i++)
+            a[i] = lhs_load_one(row + i * STEP_ROWS, k);
+        multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
+    }
+    t->ahead = ahead;
+    return b;
+}
+
 /* One register tile. Its shape is a constant at each call, so the sums stay in registers. */
 INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t panels)
 {
-    const size_t groups = ceil_div(rows, STEP_ROWS), length = t->run_length, pace = t->pace;
-    const rhs_t *b = t->b;
-    uintptr_t ahead = t->ahead;
+    const size_t groups = ceil_div(rows, STEP_ROWS);
     vsum c[MR * NV];
     UNROLLED for (size_t cell = 0; cell < panels * groups * STEP_ROWS * NV; cell++)
         c[cell] = vi_splat(0);
@@ -338,24 +404,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     UNROLLED for (size_t i = 0; i < groups * STEP_ROWS; i++)
         row[i] = t->rows[first_row + min_size(i, rows - 1)];
 
-    for (size_t run = 0; run < t->run_count; run++) {
-        vlhs a[MR / STEP_ROWS];
-        size_t k = t->offset + t->runs[run];
-        for (size_t n = length / (UNROLL * KR); n > 0; n--, k += UNROLL * KR) {
-            UNROLLED for (size_t i = 0; i < PREFETCHES; i++, ahead += pace)
-                PREFETCH(ahead);
-            UNROLLED for (size_t i = 0; i < groups; i++)
-                a[i] = lhs_load(row + i * STEP_ROWS, k);
-            UNROLLED for (size_t step = 0; step < UNROLL; step++, b += KR * NR)
-                multiply_step(c, a, groups, b, t->panel_stride, panels, step);
-        }
-        ROLLED for (size_t n = length / KR % UNROLL; n > 0; n--, k += KR, b += KR * NR) {
-            UNROLLED for (size_t i = 0; i < groups; i++)
-                a[i] = lhs_load_one(row + i * STEP_ROWS, k);
-            multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
-        }
-    }
-    t->ahead = ahead;
+    multiply_run(t, c, row, t->offset, t->b, groups, panels);
 
     deliver(t, c, first_row, rows * panels);
 }
@@ -511,9 +560,18 @@ static void sum_columns(int32_t *sums, const rhs_t *b, size_t depth, size_t colu
     }
 }
 
+INLINE void count_up(size_t *restrict to, size_t first, size_t count)
+{
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8)
+        for (size_t j = 0; j < 8; j++)
+            to[i + j] = first + i + j;
+    for (; i < count; i++)
+        to[i] = first + i;
+}
+
 /* A block of the output. Its row i is row pixels[i] of `output`. */
 typedef struct {
-    product whole; /* over the full depth, from the block's first panel */
     size_t rows, first_column, columns, depth_block;
     const size_t *pixels;
     const int32_t *column_sums;
@@ -526,19 +584,11 @@ INLINE void aim(sink *s, const args_t *p, const block *b, size_t first, size_t n
     for (size_t j = 0; j * LANES < n; j++)
         s->terms[j] = terms_of(p, b->column_sums, column + j * LANES,
                                min_size(n - j * LANES, LANES));
+    s->columns = n;
+    s->ahead = max_size(2 * MR * p->output_stride * sizeof(out_t), 2048);
     s->pixels = b->pixels;
     s->output = p->output + column;
     s->output_stride = p->output_stride;
-}
-
-/* Finishes n <= NR columns from sums in memory: for the panels that tiles do not finish. */
-static void finish_panel(const sink *s, const sum_t *sums, size_t rows, size_t n)
-{
-    for (size_t j = 0; j * LANES < n; j++)
-        for (size_t row = 0; row < rows; row++) {
-            const vsum sum = vi_load(sums + row * NR + j * LANES, LANES);
-            finish_row(s, &sum, row, j, 1, min_size(n - j * LANES, LANES));
-        }
 }
 
 enum { WIDE = 2 }; /* panels that a lone row takes at once, to keep enough sums in flight */
@@ -553,7 +603,7 @@ static NOINLINE void multiply_wide(product *t)
 /* Sums that a block keeps in scratch: all of them if the depth takes several passes. */
 INLINE size_t sums_size(size_t rows, size_t columns, size_t depth, size_t depth_block)
 {
-    return max_size(rows * round_up(depth > depth_block ? columns : NR, NR),
+    return max_size(depth > depth_block ? rows * round_up(columns, NR) : 0,
                     WIDE * NR) * sizeof(sum_t);
 }
 
@@ -561,48 +611,44 @@ INLINE size_t sums_size(size_t rows, size_t columns, size_t depth, size_t depth_
 static void sweep_pass(const args_t *p, const block *b, product *t, int last)
 {
     const rhs_t *const panels = t->b;
+    sum_t *const sums = t->sums;
     const size_t pace = prefetch_pace(b->rows);
     sink s;
     for (size_t j = 0, n; j < b->columns; j += n) {
         n = b->rows == 1 && b->columns - j >= WIDE * NR ? WIDE * NR : min_size(b->columns - j, NR);
         t->b = panels + j / NR * t->panel_stride;
-        t->sums = b->whole.sums + (last && !t->accumulate ? 0 : j * b->rows);
+        t->sums = sums + (last && !t->accumulate ? 0 : j * b->rows);
         t->ahead = (uintptr_t)(j + n < b->columns ? t->b + t->panel_stride :
-                               panels + t->run_count * t->run_length * NR);
+                               panels + t->length * NR);
         t->pace = pace;
-        t->sink = last && n == NR ? &s : NULL;
+        t->sink = last && n <= NR ? &s : NULL;
         if (t->sink)
-            aim(&s, p, b, j, NR);
+            aim(&s, p, b, j, n);
         if (n > NR)
             multiply_wide(t);
         else
             multiply(t, b->rows);
-        for (size_t done = 0; last && !t->sink && done < n; done += NR) {
-            aim(&s, p, b, j + done, min_size(n, NR));
-            finish_panel(&s, t->sums + done, b->rows, min_size(n, NR));
+        for (size_t done = 0; last && n > NR && done < n; done += NR) {
+            aim(&s, p, b, j + done, NR);
+            finish_rows(&s, (const vsum *)(t->sums + done), 0, 1);
         }
     }
 }
 
-/* Multiplies and finishes a block, in passes of several short runs or part of a long one. */
-static void sweep(const args_t *p, const block *b)
+/* Takes a product's length in passes. With `last`, the final one finishes the block. */
+static void sweep(const args_t *p, const block *b, const product *whole, int last)
 {
-    const size_t runs = b->whole.run_count, length = b->whole.run_length;
-    const size_t runs_a_pass = length ? max_size(b->depth_block / length, 1) : runs;
-    product t = b->whole;
-    for (size_t run = 0; run < runs; run += t.run_count) {
-        size_t k = 0;
-        t.runs = b->whole.runs + run;
-        t.run_count = min_size(runs - run, runs_a_pass);
-        do {
-            t.offset = b->whole.offset + k;
-            t.b = b->whole.b + (run * length + k) * NR;
-            t.run_length = min_size(length - k, b->depth_block);
-            t.accumulate = run > 0 || k > 0;
-            k += t.run_length;
-            sweep_pass(p, b, &t, run + t.run_count == runs && k == length);
-        } while (k < length);
-    }
+    product t = *whole;
+    size_t k = 0;
+    do {
+        t.offset = whole->offset + k;
+        t.b = whole->b + k * NR;
+        t.length = min_size(whole->length - k, b->depth_block);
+        t.accumulate = whole->accumulate || k > 0;
+        t.sums = whole->sums;
+        k += t.length;
+        sweep_pass(p, b, &t, last && k == whole->length);
+    } while (k < whole->length);
 }
 
 /* Packed weights: every matrix's panels, then every matrix's column sums. */
@@ -690,14 +736,16 @@ size_t sample_gemmlowp_run_items(const args_t *p)
 /* Takes `count` rows of one batch's input, from row `first`. */
 static void take_rows(const args_t *p, const workspace *w, size_t batch, size_t first, size_t count)
 {
-    const size_t matrix = p->input_index ? p->input_index[batch] : batch;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *const row = p->input +
-            (matrix * max_size(p->input_rows, p->m) + first + i) * p->input_stride;
-        w->pixels[i] = batch * max_size(p->output_rows, p->m) + first + i;
+    const size_t matrix = p->input_index ? p->input_index[batch] : batch, stride = p->input_stride,
+        k = p->k;
+    const uint8_t *const rows = p->input +
+        (matrix * max_size(p->input_rows, p->m) + first) * stride;
+    size_t i = 0;
+    count_up(w->pixels, batch * max_size(p->output_rows, p->m) + first, count);
+    for (; i < count; i++) {
         lhs_t *const staged = w->staged + i * w->staged_stride;
         w->row_starts[i] = staged;
-        stage(staged, row, p->k);
+        stage(staged, rows + i * stride, k);
     }
 }
 
@@ -705,10 +753,10 @@ void sample_gemmlowp_run(const void *args, size_t begin, size_t end, void *scrat
 {
     const args_t *const p = args;
     const workspace w = workspace_of(p, scratch);
-    const size_t down = ceil_div(p->m, w.rows), across = ceil_div(p->n, w.columns), no_offset = 0;
+    const size_t down = ceil_div(p->m, w.rows), across = ceil_div(p->n, w.columns);
+    product t = {.rows = w.row_starts, .length = round_up(p->k, KR), .panel_stride = panel_size(p),
+                 .sums = w.sums};
     block b = {
-        .whole = {.rows = w.row_starts, .runs = &no_offset, .run_count = 1,
-                  .run_length = round_up(p->k, KR), .panel_stride = panel_size(p), .sums = w.sums},
         .depth_block = w.depth,
         .pixels = w.pixels,
     };
@@ -722,16 +770,16 @@ void sample_gemmlowp_run(const void *args, size_t begin, size_t end, void *scrat
         if (item == begin || b.first_column == 0)
             take_rows(p, &w, batch, first_row, b.rows);
         if (p->packed) {
-            b.whole.b = (const rhs_t *)p->packed + matrix * matrix_size(p) +
+            t.b = (const rhs_t *)p->packed + matrix * matrix_size(p) +
                 b.first_column / NR * panel_size(p);
             b.column_sums = (const int32_t *)((const char *)p->packed + panels_bytes(p)) +
                 matrix * p->n;
         } else {
             pack_columns(p, w.panels, w.column_sums, matrix, b.first_column, b.columns);
-            b.whole.b = w.panels;
+            t.b = w.panels;
             b.column_sums = w.column_sums;
         }
-        sweep(p, &b);
+        sweep(p, &b, &t, 1);
     }
 }
 

@@ -26,12 +26,14 @@
 #define UNROLLED _Pragma("GCC unroll 32")
 #define ROLLED _Pragma("GCC unroll 1")
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define OPAQUE(index) __asm__("" : "+r"(index))
 #else
 #define INLINE static inline
 #define NOINLINE
 #define UNROLLED
 #define ROLLED
 #define PREFETCH(address) ((void)(address))
+#define OPAQUE(index) ((void)0)
 #endif
 
 INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
@@ -54,6 +56,7 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE vb vb_load(const void *p) { return vld1q_u8((const uint8_t *)p); }
 INLINE void vb_store(void *p, vb v) { vst1q_u8((uint8_t *)p, v); }

@@ -26,12 +26,14 @@
 #define UNROLLED _Pragma("GCC unroll 32")
 #define ROLLED _Pragma("GCC unroll 1")
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define OPAQUE(index) __asm__("" : "+r"(index))
 #else
 #define INLINE static inline
 #define NOINLINE
 #define UNROLLED
 #define ROLLED
 #define PREFETCH(address) ((void)(address))
+#define OPAQUE(index) ((void)0)
 #endif
 
 INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
@@ -72,6 +74,7 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE vf vf_splat(float x) { return vdupq_n_f32(x); }
 INLINE vf vf_add(vf a, vf b) { return vaddq_f32(a, b); }
@@ -184,11 +187,10 @@ enum {
     PREFETCHES = 2 /* for each UNROLL steps */
 };
 
-/* sums (+)= A * B. Row i of A is `run_count` runs, run r starting at rows[i] + offset + runs[r]. */
+/* sums (+)= A * B. Row i of A starts at rows[i] + offset. */
 typedef struct {
     const lhs_t *const *rows;
-    const size_t *runs;
-    size_t offset, run_count, run_length; /* the length is a multiple of KR */
+    size_t offset, length; /* the length is a multiple of KR */
     const rhs_t *b;
     size_t panel_stride;
     sum_t *sums;
@@ -226,12 +228,35 @@ INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
             vf_store(to + j * LANES, c[i * NV + j], LANES);
 }
 
+/* Adds the products of the rows' elements from k on, and returns the rest of B. */
+INLINE const rhs_t *multiply_run(product *restrict t, vsum *c, const lhs_t *const *row, size_t k,
+                                 const rhs_t *b, size_t groups, size_t panels)
+{
+    const size_t length = t->length, pace = t->pace;
+    uintptr_t ahead = t->ahead;
+    vlhs a[MR / STEP_ROWS];
+    for (const size_t end = k + length - length % (UNROLL * KR); k < end; k += UNROLL * KR) {
+        OPAQUE(k); /* one index for all rows, where GCC would step a pointer for each */
+        UNROLLED for (size_t i = 0; i < PREFETCHES; i++, ahead += pace)
+            PREFETCH(ahead);
+        UNROLLED for (size_t i = 0; i < groups; i++)
+            a[i] = lhs_load(row + i * STEP_ROWS, k);
+        UNROLLED for (size_t step = 0; step < UNROLL; step++, b += KR * NR)
+            multiply_step(c, a, groups, b, t->panel_stride, panels, step);
+    }
+    ROLLED for (size_t n = length / KR % UNROLL; n > 0; n--, k += KR, b += KR * NR) {
+        UNROLLED for (size_t i = 0; i < groups; i++)
+            a[i] = lhs_load_one(row + i * STEP_ROWS, k);
+        multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
+    }
+    t->ahead = ahead;
+    return b;
+}
+
 /* One register tile. Its shape is a constant at each call, so the sums stay in registers. */
 INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t panels)
 {
-    const size_t groups = ceil_div(rows, STEP_ROWS), length = t->run_length, pace = t->pace;
-    const rhs_t *b = t->b;
-    uintptr_t ahead = t->ahead;
+    const size_t groups = ceil_div(rows, STEP_ROWS);
     vsum c[MR * NV];
     UNROLLED for (size_t cell = 0; cell < panels * groups * STEP_ROWS * NV; cell++)
         c[cell] = vf_splat(0);
@@ -239,24 +264,7 @@ INLINE void multiply_tile(product *t, size_t first_row, size_t rows, size_t pane
     UNROLLED for (size_t i = 0; i < groups * STEP_ROWS; i++)
         row[i] = t->rows[first_row + min_size(i, rows - 1)];
 
-    for (size_t run = 0; run < t->run_count; run++) {
-        vlhs a[MR / STEP_ROWS];
-        size_t k = t->offset + t->runs[run];
-        for (size_t n = length / (UNROLL * KR); n > 0; n--, k += UNROLL * KR) {
-            UNROLLED for (size_t i = 0; i < PREFETCHES; i++, ahead += pace)
-                PREFETCH(ahead);
-            UNROLLED for (size_t i = 0; i < groups; i++)
-                a[i] = lhs_load(row + i * STEP_ROWS, k);
-            UNROLLED for (size_t step = 0; step < UNROLL; step++, b += KR * NR)
-                multiply_step(c, a, groups, b, t->panel_stride, panels, step);
-        }
-        ROLLED for (size_t n = length / KR % UNROLL; n > 0; n--, k += KR, b += KR * NR) {
-            UNROLLED for (size_t i = 0; i < groups; i++)
-                a[i] = lhs_load_one(row + i * STEP_ROWS, k);
-            multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
-        }
-    }
-    t->ahead = ahead;
+    multiply_run(t, c, row, t->offset, t->b, groups, panels);
 
     deliver(t, c, first_row, rows * panels);
 }
@@ -337,12 +345,26 @@ INLINE column_terms terms_of(const args_t *p, size_t column, size_t n)
     return t;
 }
 
-/* From accumulator to memory: float bias, clamp. */
-INLINE void finish(out_t *out, vf value, const column_terms *t, size_t n)
+/* From accumulators to memory: float bias, clamp.
+ * Takes the first `columns` lanes of some neighbouring vectors. */
+INLINE void finish_vectors(out_t *out, const vf *sums, const column_terms *terms, size_t vectors,
+                           size_t columns)
 {
-    value = vf_add(value, t->bias);
-    value = vf_min(vf_max(value, t->low), t->high);
-    vf_store(out, value, n);
+    UNROLLED for (size_t i = 0; i < vectors; i++) {
+        if (i > 0 && i * LANES >= columns)
+            break;
+        const size_t n = min_size(columns - i * LANES, LANES);
+        const column_terms *const t = terms + i;
+        vf value = sums[i];
+        value = vf_add(value, t->bias);
+        value = vf_min(vf_max(value, t->low), t->high);
+        vf_store(out + i * LANES, value, n);
+    }
+}
+
+INLINE void finish(out_t *out, vf sum, const column_terms *terms, size_t n)
+{
+    finish_vectors(out, &sum, terms, 1, n);
 }
 
 /* Packed weights: GEMMS matrices of panels, then panels of the plain weights. */
@@ -616,10 +638,9 @@ size_t sample_winograd_run_items(const args_t *p)
 static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size_t first,
                          size_t count, size_t next)
 {
-    const size_t depth = depth_of(p), matrix = matrix_size(p), no_offset = 0;
+    const size_t depth = depth_of(p), matrix = matrix_size(p);
     const rhs_t *const packed = p->packed;
-    product t = {.rows = w->row_starts, .runs = &no_offset, .run_count = 1,
-                 .sums_stride = w->sums_row, .pace = prefetch_pace(tiles)};
+    product t = {.rows = w->row_starts, .sums_stride = w->sums_row, .pace = prefetch_pace(tiles)};
     for (size_t g = 0; g < GEMMS; g++) {
         const rhs_t *const following = packed +
             (g + 1 < GEMMS ? (g + 1) * matrix + first * depth : next * depth);
@@ -629,13 +650,13 @@ static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size
             t.sums = w->sums + g * w->group + j;
             do {
                 t.offset = g * w->input_matrix + k;
-                t.run_length = min_size(depth - k, w->depth);
+                t.length = min_size(depth - k, w->depth);
                 t.accumulate = k > 0;
-                k += t.run_length;
-                t.ahead = (uintptr_t)(k < depth || j + NR < count ? t.b + t.run_length * NR :
+                k += t.length;
+                t.ahead = (uintptr_t)(k < depth || j + NR < count ? t.b + t.length * NR :
                                       following);
                 multiply(&t, tiles);
-                t.b += t.run_length * NR;
+                t.b += t.length * NR;
             } while (k < depth);
         }
     }
@@ -645,9 +666,8 @@ static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size
 static void convolve_pixel(const args_t *p, const in_t *padding, const place *at, size_t y,
                            size_t x, size_t filter, size_t n)
 {
-    const size_t no_offset = 0;
     sum_t sums[NR];
-    product t = {.runs = &no_offset, .run_count = 1, .run_length = p->channels, .sums = sums};
+    product t = {.length = p->channels, .sums = sums};
     for (size_t tap = 0; tap < KH * KW; tap++) {
         const in_t *const row = pixel_at(p, at, y * STRIDE + tap / KW, x * STRIDE + tap % KW,
                                          padding);

@@ -79,6 +79,7 @@ class ConvConfig(OperatorConfig):
 
 class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
     template = "conv/direct.c.j2"
+    has_runs = True
 
     @property
     def name(self) -> str:

@@ -53,7 +53,7 @@ class GemmPlan(SweepingPlan[GemmConfig]):
 
     @property
     def reads_in_place(self) -> bool:
-        return not self.config.quantized
+        return self.config.dtype == self.tile.step.lhs
 
     @property
     def usual_rows(self) -> int:

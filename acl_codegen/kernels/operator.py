@@ -155,6 +155,7 @@ class TiledPlan(OperatorPlan[C]):
     """A kernel built on the register tile."""
 
     finishes_tiles = False  # runs the output stages straight from the tile's registers
+    has_runs = False  # a row of A lies in several pieces
 
     @cached_property
     def tile(self) -> Tile:

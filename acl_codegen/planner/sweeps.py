@@ -101,7 +101,8 @@ def gemm_schedules(
     plan: GemmPlan, batches: int, m: int, n: int, k: int, machine: Machine, reused: bool = True
 ) -> list[Schedule]:
     # Rows a multiple of 2 KiB apart crowd a few cache sets, which matters once they are reused.
-    copies = not plan.reads_in_place or (k % 512 == 0 and n >= 16 * plan.tile.nr and m > 8)
+    crowded = k * itemsize(plan.config.dtype) % 2048 == 0 and n >= 16 * plan.tile.nr and m > 8
+    copies = crowded or not plan.reads_in_place
     longest = max(LARGEST_STAGED // max(4 * k, 1), plan.tile.mr)
     sizes = block_sizes(m, [min(limit, longest) for limit in _tile_counts(plan)], plan.tile.mr)
     cuts = [
@@ -125,7 +126,9 @@ def _patch_extent(outputs: int, taps: int, stride: int, dilation: int) -> int:
 
 def _pixel_cut(g: Geometry, pixels: int, tile_rows: int) -> Rows:
     """Blocks of about this many pixels: part of a row, whole rows or whole images."""
-    widest = min(pixels, 64 if g.kernel_height > g.stride_y else pixels)
+    # Rows of a patch are shared, so it should be tall, but only long rows stream from memory.
+    overlapping = g.kernel_height > g.stride_y
+    widest = min(pixels, max(64, 512 // max(g.channels, 1)) if overlapping else pixels)
     width = (
         g.output_width
         if g.output_width <= widest
@@ -156,4 +159,5 @@ def direct_schedules(plan: ConvPlan, g: Geometry, machine: Machine) -> list[Sche
     distinct = {tuple(cut.blocking.values()): cut for cut in cuts}.values()
     columns = g.groups * round_up(g.filters // g.groups, plan.tile.nr)
     runs = g.kernel_height * (1 if g.dilation_x == g.groups == 1 else g.kernel_width)
-    return list(_schedules(plan, distinct, g.pixels, columns, g.depth, machine, runs=runs))
+    depth = runs * round_up(g.depth // runs, plan.tile.step.depth)
+    return list(_schedules(plan, distinct, g.pixels, columns, depth, machine, runs=runs))

@@ -2,6 +2,7 @@
 enum { LANES = 8 };
 typedef __m256 vf;
 typedef __m256i vi, vh;
+typedef struct { vh offset; vi width, low; } byte_range;
 
 INLINE vf vf_splat(float x) { return _mm256_set1_ps(x); }
 
@@ -143,4 +144,24 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
         memcpy(p, &lanes, LANES);
     else
         copy_few(p, &lanes, n % LANES);
+}
+
+/* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
+INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
+{
+    return (byte_range){vh_splat((int16_t)(zero_point - low)), _mm256_set1_epi8((char)(high - low)),
+                        _mm256_set1_epi8((char)low)};
+}
+
+/* The first n lanes of up to four vectors, moved by the zero point and cut to the range. */
+INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_range *range, size_t n)
+{
+    const vh first = _mm256_adds_epi16(_mm256_packs_epi32(v[0], v[1 % vectors]), range->offset);
+    const vh second = _mm256_adds_epi16(_mm256_packs_epi32(v[2 % vectors], v[3 % vectors]), range->offset);
+    const vi mixed = _mm256_add_epi8(_mm256_min_epu8(_mm256_packus_epi16(first, second), range->width), range->low);
+    const vi bytes = _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    if (n == sizeof bytes)
+        memcpy(p, &bytes, sizeof bytes);
+    else
+        copy_few(p, &bytes, n);
 }

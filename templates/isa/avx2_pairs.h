@@ -1,7 +1,6 @@
-/* The empty statement pins each sum to its register, so that compilers do not regroup and spill. */
+/* Adds in place. Given the intrinsic, compilers regroup the sums and spill them. */
 INLINE vi vi_dot_pairs(vi sum, vh a, vh b)
 {
-    sum = vi_add(sum, _mm256_madd_epi16(a, b));
-    __asm__("" : "+x"(sum));
+    __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16(a, b)));
     return sum;
 }

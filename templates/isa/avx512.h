@@ -2,6 +2,7 @@
 enum { LANES = 16 };
 typedef __m512 vf;
 typedef __m512i vi, vh;
+typedef struct { vh offset; vi width, low; } byte_range;
 
 INLINE vf vf_splat(float x) { return _mm512_set1_ps(x); }
 
@@ -123,4 +124,28 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
         vb_store(p, _mm512_cvtepi32_epi8(v));
     else
         _mm_mask_storeu_epi8(p, first_lanes(n), _mm512_cvtepi32_epi8(v));
+}
+
+/* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
+INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
+{
+    return (byte_range){vh_splat((int16_t)(zero_point - low)), _mm512_set1_epi8((char)(high - low)),
+                        _mm512_set1_epi8((char)low)};
+}
+
+/* The first n lanes of up to four vectors, moved by the zero point and cut to the range. */
+INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_range *range, size_t n)
+{
+    const vh first = _mm512_adds_epi16(_mm512_packs_epi32(v[0], v[1 % vectors]), range->offset);
+    const vh second = _mm512_adds_epi16(_mm512_packs_epi32(v[2 % vectors], v[3 % vectors]), range->offset);
+    const vi mixed = _mm512_add_epi8(_mm512_min_epu8(_mm512_packus_epi16(first, second), range->width), range->low);
+    static const int32_t order[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    const vi bytes = _mm512_permutexvar_epi32(_mm512_loadu_si512(order), mixed);
+    const uint64_t mask = UINT64_MAX >> (64 - n);
+    if (vectors == 1)
+        _mm_mask_storeu_epi8(p, (__mmask16)mask, _mm512_castsi512_si128(bytes));
+    else if (vectors == 2)
+        _mm256_mask_storeu_epi8(p, (__mmask32)mask, _mm512_castsi512_si256(bytes));
+    else
+        _mm512_mask_storeu_epi8(p, mask, bytes);
 }

@@ -6,12 +6,14 @@
 #define UNROLLED _Pragma("GCC unroll 32")
 #define ROLLED _Pragma("GCC unroll 1")
 #define PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#define OPAQUE(index) __asm__("" : "+r"(index))
 #else
 #define INLINE static inline
 #define NOINLINE
 #define UNROLLED
 #define ROLLED
 #define PREFETCH(address) ((void)(address))
+#define OPAQUE(index) ((void)0)
 #endif
 
 INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }

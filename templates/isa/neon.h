@@ -7,6 +7,7 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE uint32x4_t as_unsigned(vi v) { return vreinterpretq_u32_s32(v); }
 
@@ -151,6 +152,27 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
             if (i < n)
                 ((uint8_t *)p)[i] = (uint8_t)(lanes >> 8 * i);
         }
+}
+
+/* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
+INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
+{
+    return (byte_range){vdupq_n_s16((int16_t)(zero_point - low)), vdupq_n_u8((uint8_t)(high - low)),
+                        vdupq_n_u8((uint8_t)low)};
+}
+
+INLINE uint8x8_t saturate_pair(vi a, vi b, int16x8_t offset)
+{
+    return vqmovun_s16(vqaddq_s16(vcombine_s16(vqmovn_s32(a), vqmovn_s32(b)), offset));
+}
+
+/* The first n lanes of up to four vectors, moved by the zero point and cut to the range. */
+INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_range *range, size_t n)
+{
+    const uint8x8_t first = saturate_pair(v[0], v[1 % vectors], range->offset);
+    const uint8x8_t second = saturate_pair(v[2 % vectors], v[3 % vectors], range->offset);
+    const vb bytes = vaddq_u8(vminq_u8(vcombine_u8(first, second), range->width), range->low);
+    copy_few(p, &bytes, n);
 }
 
 INLINE vb vb_load(const void *p) { return vld1q_u8((const uint8_t *)p); }

@@ -5,6 +5,7 @@ typedef struct { float at[LANES]; } vf;
 typedef struct { int32_t at[LANES]; } vi;
 typedef struct { int16_t at[2 * LANES]; } vh;
 typedef struct { uint8_t at[16]; } vb;
+typedef struct { int32_t zero_point, low, high; } byte_range;
 #define LANEWISE(type, n, value) \
     type result = {{ "{{0}}" }}; \
     for (size_t i = 0; i < (n); i++) \
@@ -112,6 +113,20 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
     for (size_t i = 0; i < LANES; i++)
         if (i < n)
             ((uint8_t *)p)[i] = (uint8_t)v.at[i];
+}
+
+INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
+{
+    return (byte_range){zero_point, low - zero_point, high - zero_point};
+}
+
+/* The first n lanes of up to four vectors, moved by the zero point and cut to the range. */
+INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_range *range, size_t n)
+{
+    for (size_t i = 0; i < vectors && i * LANES < n; i++) {
+        const vi cut = vi_min(vi_max(v[i], vi_splat(range->low)), vi_splat(range->high));
+        vi_store_bytes((char *)p + i * LANES, vi_add(cut, vi_splat(range->zero_point)), n - i * LANES);
+    }
 }
 
 INLINE vb vb_load(const void *p) { LANEWISE(vb, 16, ((const uint8_t *)p)[i]); }

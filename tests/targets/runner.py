@@ -74,6 +74,7 @@ def _library(target, text, compiler):
         # Fully optimising the emulation would take longer than running it.
         flags = (*AVX2.flags, "-fPIC", "-O1", "-isystem", str(HERE / "emulated"))
         text = text.replace("_mm512_", "wide_").replace("GCC unroll 32", "GCC unroll 1")
+        text = re.sub(r'__asm__\("vpaddd.*"v"(\(.*\))\);', r"sum = vi_add(sum, \1);", text)
     if intrinsics := re.search(r"#include <(immintrin.h|arm_neon.h)>", text):
         flags += _precompiled(compiler, intrinsics[1], flags)
     return build(compiler, text, (*flags, "-shared", "-pipe"))

@@ -36,6 +36,14 @@ def test_the_main_loop_keeps_its_sums_in_place(name, kind, compiler):
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("kind", STEPS["avx512"])
+def test_avx2_does_not_spill(kind, compiler):
+    """Its loop takes two steps, between which GCC may rename a few registers."""
+    require_compiler(compiler, TARGETS["avx2"])
+    assert compiled_loop(TARGETS["avx2"], kind, compiler).spills == []
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
 @pytest.mark.parametrize(("name", "kind"), [x for x in LOOPS if TARGETS[x[0]].arch == "aarch64"])
 def test_the_modelled_neoverse_cores_reach_their_peak(name, kind, compiler):
     require_program(MCA)

@@ -31,7 +31,7 @@ LOADS = {
     "vh_load_int8": "int8",
 }
 STORES = {"vf_store": "float32", "vi_store": "int32", "vi_store_bytes": "uint8"}
-OTHERS = ("vh_store_whole", "vb_load", "vb_store", "vb_zip")
+OTHERS = ("vh_store_whole", "vi_store_saturated", "vb_load", "vb_store", "vb_zip")
 LANEWISE = {name: word for name, word in WORDS.items() if name not in (*LOADS, *STORES, *OTHERS)}
 DTYPES = {"vf": "float32", "vi": "int32", "vh": "int16", "vb": "uint8"}
 DTYPES |= {"float": "float32", "int32_t": "int32", "int16_t": "int16"}
@@ -132,6 +132,18 @@ def test_store_writes_no_further(target, word):
     for n in range(target.lanes + 1):
         stored = apply(target, word, [values], np.zeros(n, STORES[word]), n)
         np.testing.assert_array_equal(stored, values[:n].astype(STORES[word]))
+
+
+@pytest.mark.parametrize("limits", [(0, 0, 255), (255, 3, 200), (-128, -128, 127), (100, -7, -7)])
+def test_saturating_store(target, limits):
+    zero_point, low, high = limits
+    rng = np.random.default_rng(0)
+    for n in range(1, 4 * target.lanes + 1):
+        values = whole_range(rng, "int32", 4 * target.lanes) >> rng.choice([0, 16, 22, 23], 1)
+        operands = [values.astype(np.int32), np.array(limits, np.int32)]
+        stored = apply(target, "vi_store_saturated", operands, np.zeros(n, np.uint8), n)
+        expected = (values[:n] + zero_point).clip(low, high)
+        np.testing.assert_array_equal(stored, expected.astype(np.uint8))
 
 
 def test_whole_store(target):

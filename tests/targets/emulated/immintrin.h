@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define EMULATED static __attribute__((unused))
-#define __asm__(...) /* the vocabulary's are empty, and name registers that are not there */
+#define __asm__(...) /* they only steer the compiler, but for one that runner.py rewrites */
 
 typedef struct { __m256 half[2]; } wide_ps;
 typedef union { __m256i half[2]; int32_t at[16]; } wide_si;
@@ -30,13 +30,13 @@ typedef union { __m256i half[2]; int32_t at[16]; } wide_si;
     EMULATED type wide_##name(type a, type b, type c) \
     { return (type){{narrow(a.half[0], b.half[0], c.half[0]), narrow(a.half[1], b.half[1], c.half[1])}}; }
 #define MASKED_LOAD(type, name, size) \
-    EMULATED type name(uint32_t mask, const void *p) \
+    EMULATED type name(uint64_t mask, const void *p) \
     { type v; memset(&v, 0, sizeof v); copy_masked(&v, p, mask, sizeof v, size); return v; }
 #define MASKED_STORE(type, name, size) \
-    EMULATED void name(void *p, uint32_t mask, type v) { copy_masked(p, &v, mask, sizeof v, size); }
+    EMULATED void name(void *p, uint64_t mask, type v) { copy_masked(p, &v, mask, sizeof v, size); }
 
 /* As on the real CPU, elements outside the mask are not touched and cannot fault. */
-EMULATED void copy_masked(void *to, const void *from, uint32_t mask, size_t bytes, size_t size)
+EMULATED void copy_masked(void *to, const void *from, uint64_t mask, size_t bytes, size_t size)
 {
     for (size_t i = 0; i < bytes / size; i++)
         if (mask >> i & 1)
@@ -70,6 +70,15 @@ EMULATED __m128i wide_cvtepi32_epi8(wide_si a)
     return _mm_loadu_si128((const __m128i *)bytes);
 }
 
+EMULATED wide_si wide_permutexvar_epi32(wide_si order, wide_si a)
+{
+    for (int i = 0; i < 16; i++)
+        order.at[i] = a.at[order.at[i] & 15];
+    return order;
+}
+
+EMULATED __m256i wide_castsi512_si256(wide_si v) { return v.half[0]; }
+EMULATED __m128i wide_castsi512_si128(wide_si v) { return _mm256_castsi256_si128(v.half[0]); }
 EMULATED wide_ps wide_loadu_ps(const void *p) { wide_ps v; memcpy(&v, p, sizeof v); return v; }
 EMULATED wide_si wide_loadu_si512(const void *p) { wide_si v; memcpy(&v, p, sizeof v); return v; }
 EMULATED void wide_storeu_ps(void *p, wide_ps v) { memcpy(p, &v, sizeof v); }
@@ -77,6 +86,7 @@ EMULATED void wide_storeu_si512(void *p, wide_si v) { memcpy(p, &v, sizeof v); }
 EMULATED wide_ps wide_castsi512_ps(wide_si v) { return wide_loadu_ps(&v); }
 
 SPLAT(wide_ps, set1_ps, float, _mm256_set1_ps)
+SPLAT(wide_si, set1_epi8, char, _mm256_set1_epi8)
 SPLAT(wide_si, set1_epi16, int16_t, _mm256_set1_epi16)
 SPLAT(wide_si, set1_epi32, int32_t, _mm256_set1_epi32)
 SPLAT(wide_si, set1_epi64, int64_t, _mm256_set1_epi64x)
@@ -87,6 +97,8 @@ BINARY(wide_si, add_epi16) BINARY(wide_si, sub_epi16) BINARY(wide_si, mullo_epi1
 BINARY(wide_si, add_epi32) BINARY(wide_si, sub_epi32) BINARY(wide_si, mullo_epi32) BINARY(wide_si, mul_epi32)
 BINARY(wide_si, max_epi32) BINARY(wide_si, min_epi32) BINARY(wide_si, add_epi64)
 BINARY(wide_si, sllv_epi32) BINARY(wide_si, srav_epi32) BINARY(wide_si, srlv_epi32)
+BINARY(wide_si, add_epi8) BINARY(wide_si, min_epu8) BINARY(wide_si, adds_epi16)
+BINARY(wide_si, packs_epi32) BINARY(wide_si, packus_epi16)
 BINARY_AS(wide_si, xor_si512, _mm256_xor_si256)
 SHIFT(slli_epi64) SHIFT(srli_epi64)
 WIDEN(cvtepu8_epi32, __m128i, a, _mm_srli_si128(a, 8))
@@ -101,10 +113,13 @@ MASKED_LOAD(wide_si, wide_maskz_loadu_epi32, 4)
 MASKED_LOAD(__m256i, narrow_maskz_loadu_epi8, 1)
 MASKED_LOAD(__m128i, short_maskz_loadu_epi8, 1)
 MASKED_STORE(wide_ps, wide_mask_storeu_ps, 4)
+MASKED_STORE(wide_si, wide_mask_storeu_epi8, 1)
+MASKED_STORE(__m256i, narrow_mask_storeu_epi8, 1)
 MASKED_STORE(__m128i, short_mask_storeu_epi8, 1)
 
 #define _mm_maskz_loadu_epi8 short_maskz_loadu_epi8
 #define _mm_mask_storeu_epi8 short_mask_storeu_epi8
+#define _mm256_mask_storeu_epi8 narrow_mask_storeu_epi8
 #define _mm256_maskz_loadu_epi8 narrow_maskz_loadu_epi8
 #undef _mm256_dpwssd_avx_epi32
 #undef _mm256_dpbusd_avx_epi32
