@@ -11,7 +11,7 @@ from functools import cache
 Matrix = tuple[tuple[Fraction, ...], ...]
 Point = tuple[Fraction, Fraction]  # x / y, so that (1, 0) is infinity
 
-LARGEST_INNER = 8
+LARGEST_INNER = 12
 LARGEST_INTEGER_INNER = 6
 
 # By inner size, for the least rounding error in float32. Pairs share half of their arithmetic.
@@ -24,6 +24,10 @@ FLOAT_POINTS = {
     6: "0 5/8 -5/8 3/2 -3/2 inf",
     7: "5/16 -5/16 7/8 -7/8 13/8 -13/8 inf",
     8: "0 1/2 -1/2 1 -1 2 -2 inf",
+    9: "1/4 -1/4 11/16 -11/16 9/8 -9/8 2 -2 inf",
+    10: "0 7/16 -7/16 13/16 -13/16 5/4 -5/4 9/4 -9/4 inf",
+    11: "1/4 -1/4 9/16 -9/16 15/16 -15/16 21/16 -21/16 5/2 -5/2 inf",
+    12: "0 3/8 -3/8 3/4 -3/4 1 -1 11/8 -11/8 5/2 -5/2 inf",
 }
 # Modulo 2 these fall two to a class, so every denominator holds the factor 2 at most once. An
 # odd factor can be divided out of a wrapped sum, so only two of its 32 bits are lost in all.
