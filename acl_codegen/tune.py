@@ -13,7 +13,6 @@ from .kernels.base import Array, Call
 from .planner.layer import Layer
 from .runtime.host import cpu_identity
 from .runtime.jit import load, load_many
-from .runtime.memory import aligned
 from .targets import Machine
 
 FORMAT_VERSION = 1
@@ -102,9 +101,8 @@ def fastest_call(layer: Layer, shape: Shape, dtype: Any, machine: Machine, resid
     def trial(call: Call) -> Trial:
         kernel = load(call.plan)
         if call.plan not in packed:
-            packed[call.plan] = aligned(kernel.size("packed", call.args))
             weights = dense_array("weights", layer.weights)
-            kernel.run("pack", {**call.args, "weights": weights, "packed": packed[call.plan]})
+            packed[call.plan] = kernel.pack(weights, call.args, machine.threads)
         return kernel.bind(
             "run", {**call.args, **tensors, "packed": packed[call.plan]}, call.threads, late=()
         )

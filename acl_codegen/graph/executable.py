@@ -75,12 +75,8 @@ class Executable:
         layout.fill(block, self.driver.tag)
         for step, offset in zip(program.steps, layout.matrices, strict=True):
             if step.weights is not None:
-                args = {
-                    **step.call.args,
-                    "weights": dense(step.weights.values(), program.machine),
-                    "packed": block[offset:],
-                }
-                load(step.call.plan).bind("pack", args, self.threads, late=())()
+                weights = dense(step.weights.values(), program.machine)
+                load(step.call.plan).pack(weights, step.call.args, self.threads, block[offset:])
         return block
 
     def _new_context(self) -> tuple[Any, Array]:

@@ -32,11 +32,18 @@ def sum_range(
     )
 
 
+def largest_magnitude(values: NDArray[Any]) -> int:
+    """Of integers. On a bias, finding the extremes' places takes a fifth of what `max` does."""
+    if not values.size:
+        return 0
+    return int(max(values.item(values.argmax()), -values.item(values.argmin())))
+
+
 def may_overflow(depth: int, bias: NDArray[Any] | None, product: int = 255 * 255) -> bool:
     """Whether the proof needs the weights. Bytes less their zero points are at most 255."""
-    whole = bias is not None and bias.dtype.kind == "i"  # a float bias is added after scaling
-    largest_bias = np.abs(bias, dtype=np.int64).max(initial=0) if whole else 0  # type: ignore[arg-type]
-    return bool(depth * product + largest_bias > RANGES["int32"][1])
+    # A float bias is added after scaling.
+    largest_bias = largest_magnitude(bias) if bias is not None and bias.dtype.kind == "i" else 0
+    return depth * product + largest_bias > RANGES["int32"][1]
 
 
 def refuse_overflow(

@@ -7,15 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import empty, is_dense
+from ..arrays import is_dense
 from ..geometry import Shape
 from ..kernels.base import Array
 from ..kernels.copy import RANK, CopyConfig, copy_args
-from ..layout import CACHE_LINE
 from ..planner.cost import useful_threads
-from ..runtime.foreign import ffi
 from ..runtime.jit import load
 from ..runtime.job import Job
+from ..runtime.memory import from_heap
 from ..targets import Machine
 
 WORTH_A_KERNEL = 1 << 12  # elements; NumPy copies fewer just as fast
@@ -45,13 +44,15 @@ class Outline(NamedTuple):
 
 
 def new_array(shape: Shape, dtype: np.dtype[Any]) -> Array:
-    """Large arrays start on a cache line, so that vector stores do not straddle two."""
     size = math.prod(shape) * dtype.itemsize
     if size < WORTH_ALIGNING:
         return np.empty(shape, dtype)
-    memory = empty((size + CACHE_LINE,), np.uint8)
-    offset = -int(ffi.cast("uintptr_t", ffi.from_buffer(memory))) % CACHE_LINE
-    return np.ndarray(shape, dtype, memory, offset)
+    return np.ndarray(shape, dtype, from_heap(size))
+
+
+def blank(shape: Shape, dtype: Any) -> Array:
+    """Zeros that take no memory, to stand for arrays of this shape and type."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
 
 
 @lru_cache(maxsize=256)

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from numpy import ndarray
+
 from ..arrays import as_array, check_rank
 from ..checks import one_of, refuse_options
 from ..geometry import Geometry, Shape
@@ -97,14 +99,15 @@ class Conv2d(Operator):
 
 
 class _OneShotConv2d(OneShot, Conv2d):
-    pass
+    @staticmethod
+    def depth(weights: Shape, options: dict[str, Any]) -> int:
+        taps = math.prod(weights[1:] if options.get("layout") == "NCHW" else weights[:3])
+        return 4 * taps  # 8-bit Winograd's sums have two bits fewer than int32
 
 
 def conv2d(
     x: Any, weights: Any, bias: Any = None, *, out: Any = None, residual: Any = None, **options: Any
 ) -> Any:
-    """One convolution, with the options of `Conv2d`. Nothing of the operands is kept."""
-    weights = as_array("weights", weights)
-    depth = math.prod(weights.shape[1:] if options.get("layout") == "NCHW" else weights.shape[:3])
-    depth *= 4  # 8-bit Winograd's sums have two bits fewer than int32
-    return run_once(_OneShotConv2d, Conv2d, x, weights, bias, depth, out, residual, options)
+    """One convolution, with the options of `Conv2d`. No operand is kept."""
+    weights = weights if type(weights) is ndarray else as_array("weights", weights)
+    return run_once(_OneShotConv2d, Conv2d, x, weights, bias, out, residual, options)

@@ -1,12 +1,14 @@
 """Matrix products, batched as numpy.matmul is."""
 
+import math
 from typing import Any
 
-import numpy as np
+from numpy import ndarray
 
 from ..arrays import as_array
 from ..checks import flag, refuse_options
 from ..geometry import Shape
+from ..kernels.base import Array
 from ..planner.layer import WEIGHT_DTYPES
 from ..planner.matmul import MatMulLayer
 from ..quantization import Quantization
@@ -62,23 +64,31 @@ class MatMul(Operator):
 
 
 class _OneShotMatMul(OneShot, MatMul):
-    pass
+    @staticmethod
+    def depth(weights: Shape, options: dict[str, Any]) -> int:
+        if len(weights) < 2:
+            return math.prod(weights)
+        return weights[-1 if options.get("adj_rhs") else -2]
+
+
+def _without_a_copy(a: Any, b: Array, options: dict[str, Any]) -> Array:
+    """Undoes a view that transposes b, which flips `adj_rhs`, or that broadcasts it."""
+    if b.ndim > 1 and b.mT.flags.c_contiguous:
+        b, options["adj_rhs"] = b.mT, not flag("adj_rhs", options.get("adj_rhs", False))
+    if b.ndim > 2 and 0 in b.strides[:-2] and getattr(a, "shape", ())[:-2] == b.shape[:-2]:
+        b = b[tuple(slice(None if step else 1) for step in b.strides[:-2])]  # a broadcasts it again
+    return b
 
 
 def matmul(
     a: Any, b: Any, bias: Any = None, *, out: Any = None, residual: Any = None, **options: Any
 ) -> Any:
-    """One product, with the options of `MatMul`. Nothing of the operands is kept."""
+    """One product, with the options of `MatMul`. No operand is kept."""
     if options.get("target") == "opencl":
         return MatMul(b, bias, **options)(
             a, out, **({} if residual is None else {"residual": residual})
         )
-    b = b if type(b) is np.ndarray else as_array("b", b)
-    adj_rhs = "adj_rhs" in options and flag("adj_rhs", options["adj_rhs"])
-    if b.ndim > 1 and not b.flags.c_contiguous and b.mT.flags.c_contiguous:
-        b, adj_rhs = b.mT, not adj_rhs
-        options["adj_rhs"] = adj_rhs
-    if b.ndim > 2 and 0 in b.strides[:-2] and getattr(a, "shape", ())[:-2] == b.shape[:-2]:
-        b = b[tuple(slice(None if step else 1) for step in b.strides[:-2])]  # a broadcasts it again
-    depth = b.size if b.ndim < 2 else b.shape[-1 if adj_rhs else -2]
-    return run_once(_OneShotMatMul, MatMul, a, b, bias, depth, out, residual, options)
+    b = b if type(b) is ndarray else as_array("b", b)
+    if not b.flags.c_contiguous:
+        b = _without_a_copy(a, b, options)
+    return run_once(_OneShotMatMul, MatMul, a, b, bias, out, residual, options)

@@ -1,10 +1,12 @@
 """What Conv2d and MatMul share: calling, packing, tuning, explaining and pickling."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy import ndarray  # np.ndarray would add 40 ns to each call
 
 from ..arrays import as_array, as_shape, check_size, empty
 from ..checks import dtype_name, flag
@@ -16,9 +18,8 @@ from ..planner.layer import Layer
 from ..runtime.host import host_machine, target_reason
 from ..runtime.jit import load
 from ..runtime.job import Job
-from ..runtime.memory import aligned
 from ..targets import Machine
-from .buffers import Outline, dense
+from .buffers import Outline, blank, dense
 from .ready import Ready
 
 FORMAT_VERSION = 1  # of pickles
@@ -34,6 +35,10 @@ def packing_threads(weights: Array, machine: Machine) -> int:
     return useful_threads(weights.nbytes / 4, machine)
 
 
+def tensor_members(call: Call) -> tuple[str, ...]:
+    return ("input", "output", "residual")[: 2 + call.plan.config.residual]
+
+
 class Operator(ABC):
     """Owns a copy of its weights, and packs them once for each kernel that a shape calls for."""
 
@@ -45,6 +50,7 @@ class Operator(ABC):
         self._target, self._threads = target, threads
         self._tune = flag("tune", tune)
         self._ready: dict[Key, Ready] = {}
+        self._latest: dict[Shape, Ready] = {}  # by the input's shape alone
         self._packed: dict[Any, Array] = {}
 
     @abstractmethod
@@ -65,25 +71,25 @@ class Operator(ABC):
         return copy
 
     def __call__(self, x: Any, out: Any = None, *, residual: Any = None) -> Any:
-        if type(x) is not np.ndarray:
+        if type(x) is not ndarray:
             x = as_array("input", x)
+        if (ready := self._latest.get(x.shape)) and (attempt := ready.attempt):
+            y = ready.allocate(ready.shape, ready.dtype) if out is None else out
+            if attempt(x, y) if residual is None else attempt(x, y, residual):
+                return y
         key = x.shape, x.strides, x.dtype, x.flags.aligned, residual is not None
         ready = self._ready.get(key) or self._prepare(key)
+        self._latest[key[0]] = ready
         if residual is None:
             return ready.result(out, x)
-        return ready.result(out, x, self._residual(residual, ready))
-
-    def _residual(self, residual: Any, ready: Ready) -> Array:
-        array = as_array("residual", residual, (ready.dtype.name,))
-        if array.shape != ready.shape:
-            raise ArgumentError(f"residual must have shape {ready.shape}, not {array.shape}")
-        return dense(array, self._machine)
+        return ready.result(out, x, ready.residual(residual))
 
     def _prepare(self, key: Key) -> Ready:
         check_size("input", key[0])
         ready = self._make_ready(Outline(*key[:4]), residual=key[4])
         if len(self._ready) >= SHAPES_KEPT:
             self._ready.clear()
+            self._latest.clear()
         self._ready[key] = ready
         return ready
 
@@ -93,15 +99,22 @@ class Operator(ABC):
             return Ready(does_nothing, call, call.output_shape, machine)
         axes = self._kernel_axes(outline.shape)
         stride = outline.transposed(axes).row_stride()
-        if stride is not None:
-            job = self._bind(replace(call, args={**call.args, "input_stride": stride}))
-            return Ready(job, call, call.output_shape, machine)
-        job = self._bind(call)
+        if stride is None:
+            job = self._bind(call)
 
-        def copy_and_run(x: Array, *others: Array) -> None:
-            job(dense(x.transpose(axes), machine), *others)
+            def copy_and_run(x: Array, *others: Array) -> None:
+                job(dense(x.transpose(axes), machine), *others)
 
-        return Ready(copy_and_run, call, call.output_shape, machine)
+            return Ready(copy_and_run, call, call.output_shape, machine)
+        job = self._bind(replace(call, args={**call.args, "input_stride": stride}))
+        ready = Ready(job, call, call.output_shape, machine)
+        if list(axes) == sorted(axes) and stride == outline.shape[-1]:  # right for dense inputs
+            x, y = blank(outline.shape, outline.dtype), blank(ready.shape, ready.dtype)
+            ready.attempt = self._checking(job, x, *[y] * (1 + residual))
+        return ready
+
+    def _checking(self, job: Job, *models: Array) -> Callable[..., bool] | None:
+        return job.checking(*models)
 
     def _kernel_weights(self, weights: Array) -> Array:
         return weights
@@ -118,15 +131,15 @@ class Operator(ABC):
         return fastest_call(self._layer, *request)
 
     def _bind(self, call: Call) -> Job:
-        kernel, weights = load(call.plan), self._layer.weights
+        kernel, weights, machine = load(call.plan), self._layer.weights, self._machine
         packed = self._packed.get(call.plan)
         if packed is None:
-            packed = aligned(kernel.size("packed", call.args))
-            args = {**call.args, "weights": dense(weights, self._machine), "packed": packed}
-            kernel.bind("pack", args, packing_threads(weights, self._machine), late=())()
+            packed = kernel.pack(
+                dense(weights, machine), call.args, packing_threads(weights, machine)
+            )
             packed = self._packed.setdefault(call.plan, packed)
-        late = ("input", "output", "residual")[: 2 + call.plan.config.residual]
-        return kernel.bind("run", {**call.args, "packed": packed}, call.threads, late)
+        args = {**call.args, "packed": packed}
+        return kernel.bind("run", args, call.threads, tensor_members(call))
 
     def _request(self, shape: Any, dtype: Any) -> tuple[Shape, Any]:
         """Without a dtype, a negative zero point means int8 and any other uint8."""

@@ -66,6 +66,8 @@ class PlanarRun:
         for read, written, job in self._parts:
             destination = out[written]
             result = new_array(destination.shape, out.dtype)
-            others = others if residual is None else (dense(residual[written], machine),)
+            others = (
+                others if residual is None else (dense(residual[written], machine), *others[1:])
+            )
             job(dense(x[read], machine), result, *others)
             copy_into(destination, result, machine)

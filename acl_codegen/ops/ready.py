@@ -5,25 +5,46 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
-from ..arrays import is_dense, writable_array
+from ..arrays import as_array, is_dense, writable_array
+from ..errors import ArgumentError
 from ..geometry import Shape
 from ..kernels.base import Array, Call
 from ..targets import Machine
-from .buffers import WORTH_ALIGNING, copy_into, new_array
+from .buffers import WORTH_ALIGNING, copy_into, dense, new_array
 
 
 class Ready:
-    __slots__ = ("allocate", "call", "dtype", "machine", "run", "shape")
+    """`run` takes the input, a dense output apart from the rest, and any further operands.
+
+    `attempt`, where there is one, takes the same from the user unchecked, and may decline them.
+    """
+
+    __slots__ = ("allocate", "attempt", "call", "dtype", "machine", "run", "shape")
 
     def __init__(
         self, run: Callable[..., None], call: Call, shape: Shape, machine: Machine
     ) -> None:
-        self.run = run  # takes the input, the output, and any further operands
-        self.call, self.shape, self.machine = call, shape, machine
+        self.run, self.call, self.shape, self.machine = run, call, shape, machine
+        self.attempt: Callable[..., bool] | None = None
         self.dtype = np.dtype(call.output_dtype)
         small = math.prod(shape) * self.dtype.itemsize < WORTH_ALIGNING
         self.allocate: Callable[[Shape, Any], Array] = np.empty if small else new_array
+
+    def _is_like_output(self, value: Any) -> bool:
+        plain = type(value) is ndarray and value.dtype is self.dtype
+        return plain and value.shape == self.shape and value.flags.carray
+
+    def residual(self, value: Any) -> Array:
+        """The user's residual, checked and dense."""
+        array: Array = value
+        if not self._is_like_output(array):
+            array = as_array("residual", value, (self.call.output_dtype,))
+            if array.shape != self.shape:
+                raise ArgumentError(f"residual must have shape {self.shape}, not {array.shape}")
+            array = dense(array, self.machine)
+        return array
 
     def result(self, out: Any, x: Array, *others: Any) -> Any:
         """Goes through a new array if kernels cannot write `out`, or it overlaps an operand."""
@@ -31,9 +52,8 @@ class Ready:
             out = self.allocate(self.shape, self.dtype)
             self.run(x, out, *others)
             return out
-        usual = type(out) is np.ndarray and out.dtype is self.dtype and out.shape == self.shape
-        usual = usual and out.flags.carray
-        target = out if usual else writable_array("out", out, self.dtype.name, self.shape)
+        usual = self._is_like_output(out)
+        target = out if usual else writable_array("out", out, self.call.output_dtype, self.shape)
         direct = usual or is_dense(target)
         for operand in (x, *others):
             direct = direct and (operand is None or not np.may_share_memory(operand, target))

@@ -6,13 +6,14 @@ from typing import Any
 
 from ..checks import one_of
 from ..errors import ArgumentError, DtypeError
-from ..kernels.base import Args, Config, Plan
+from ..kernels.base import Args, Array, Config, Plan
 from ..render import Source, render
 from ..toolchain import Unit, in_parallel
 from .arguments import ArgumentStruct
 from .host import host_machine, require
 from .job import MAX_LATE, Job
 from .library import fingerprint, load_library
+from .memory import aligned
 
 
 class Kernel:
@@ -56,6 +57,12 @@ class Kernel:
         items = self._items[one_of("task", task, self._items)](packed)
         scratch = self._sizes["scratch"](packed) if "scratch" in self._sizes else 0
         return Job(self._tasks[task], packed, items, threads, scratch, offsets, [*args.values()])
+
+    def pack(self, weights: Array, args: Args, threads: int, into: Array | None = None) -> Array:
+        """Dense weights in the form that the `run` task reads, by default in new memory."""
+        packed = aligned(self.size("packed", args)) if into is None else into
+        self.bind("pack", args, threads, ("weights", "packed"))(weights, packed)
+        return packed
 
     def run(self, task: str, args: Args) -> None:
         """Does all of a task. The arguments are not checked."""

@@ -2,7 +2,7 @@
 
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,18 +15,24 @@ from .host import MAX_THREADS
 from .library import fingerprint, load_library
 
 MAX_LATE = 6
-_JOB = struct.Struct(f"@P5NPN{MAX_LATE}NN")  # job_t in templates/runtime/job.c.j2
+_JOB = struct.Struct(f"@P3NPN{MAX_LATE}NN")  # job_t in templates/runtime/job.c.j2
+_CONTEXT = {
+    "prefix": "acl",
+    "max_threads": MAX_THREADS,
+    "max_late": MAX_LATE,
+    "object_size": object.__basicsize__,
+    "tuple_size": tuple.__basicsize__,
+}
 
 
 def _units() -> list[Unit]:
-    context = {"prefix": "acl", "max_threads": MAX_THREADS, "max_late": MAX_LATE}
-    return [Unit("job.c", render_template("runtime/job.c.j2", **context))]
+    return [Unit("job.c", render_template("runtime/job.c.j2", **_CONTEXT))]
 
 
 @cache
 def pool() -> Library:
     """The one pool of this process."""
-    return load_library("pool", (fingerprint(), MAX_THREADS, _JOB.format), _units)
+    return load_library("pool", (fingerprint(), _CONTEXT, _JOB.format), _units)
 
 
 def parallel_for_address() -> int:
@@ -35,8 +41,8 @@ def parallel_for_address() -> int:
 
 
 @cache
-def _run_job() -> Any:
-    return pool().function("acl_run_job", "int(*)(char *, uintptr_t)")
+def _entry(name: str) -> Any:
+    return pool().function(name, "int(*)(char *, uintptr_t)")
 
 
 class Job:
@@ -58,10 +64,9 @@ class Job:
         stride = round_up(scratch_bytes, 128)  # neighbouring lines are fetched in pairs
         if threads * stride > sys.maxsize:
             raise OutOfMemoryError(f"cannot allocate {threads} x {stride} bytes of scratch")
-        objects = (tuple.__basicsize__, object.__basicsize__, id(None))
         late = (len(late_offsets), *late_offsets, *[0] * (MAX_LATE - len(late_offsets)))
-        self._record = _JOB.pack(task, items, threads, stride, *objects, *late, len(args)) + args
-        self._run = _run_job()
+        self._record = _JOB.pack(task, items, threads, stride, id(None), *late, len(args)) + args
+        self._run = _entry("acl_run_job")
         self._keep_alive = keep_alive
         self.items = items
         self.scratch_bytes = threads * stride
@@ -70,3 +75,17 @@ class Job:
         """Takes exactly one NumPy array, or None, for each late member. Nothing is checked."""
         if self._run(self._record, id(arrays)):
             raise OutOfMemoryError(f"cannot allocate {self.scratch_bytes} bytes of scratch")
+
+    def checking(self, *models: Any) -> Callable[..., bool]:
+        """As a call, but on any objects, and it tells whether it ran. The second is the output.
+
+        It runs if each is a dense ndarray with its model's shape and type, or None as its model
+        is, and the output is writable and overlaps no other.
+        """
+        attempt_job = _entry("acl_attempt_job")
+
+        def attempt(*arrays: Any) -> bool:
+            pair = arrays, models
+            return attempt_job(self._record, id(pair)) == 1  # type: ignore[no-any-return]
+
+        return attempt

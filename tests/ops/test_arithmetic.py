@@ -92,6 +92,19 @@ def test_the_deepest_product_is_exact_and_the_next_is_refused(path, target):
         deep(2, np.int32([0] * 12 + [2**31 - 2 * 255 * 255]))
 
 
+def test_one_shot_calls_prove_each_bias_and_deep_signed_weights():
+    def deep(k, bias=0, **options):
+        a, b = np.full((1, k), 255, np.uint8), np.full((k, 13), -128, np.int8)
+        return acl.matmul(a, b, np.full(13, bias, np.int32), **options)[0, 0]
+
+    assert deep(65793, bias=-128) == -(2**31)
+    assert deep(65793, bias=2**31 - 1) == 127
+    offset = acl.Quantization(weight_zero_point=1)
+    for k, options in ((65794, {}), (65793, {"bias": -129}), (65793, {"quant": offset})):
+        with pytest.raises(acl.Error, match="overflow"):
+            deep(k, **options)
+
+
 @pytest.mark.parametrize("activation", ["relu", "relu6", (-1, 1)])
 def test_activations_keep_nan(product, activation):
     nan = np.float32(np.nan)

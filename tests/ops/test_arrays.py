@@ -126,6 +126,34 @@ def test_a_warm_operator_still_looks_at_each_array(case):
         case.check(np.array(out, plain.dtype))
 
 
+def test_a_warm_operator_refuses_what_a_new_one_does(case):
+    operator, y = case.build(), case.one_shot()
+    tensors = {"x": case.x, "out": y, **case.extra_inputs}
+    for name, array in tensors.items():
+        wrong = [array.astype(np.int16), array[..., 1:].copy(), array.ravel(), object()]
+        wrong += [np.ma.array(array, mask=True)]
+        wrong += [] if name == "x" else [array.view("i4" if array.itemsize == 4 else "?")]
+        for value in wrong:
+            operator(**tensors)
+            with pytest.raises(acl.Error):
+                operator(**tensors | {name: value})
+
+
+def test_one_shape_with_and_without_a_residual():
+    case = LAYERS["winograd"]()
+    operator, plain = case.build(), replace(case, residual=None)
+    for each in (case, case, plain, plain, case):
+        each.check(operator(case.x, **each.extra_inputs))
+
+
+def test_strides_are_not_remembered_for_a_shape():
+    a, b = np.arange(36, dtype=np.float32).reshape(6, 6), np.eye(6, dtype=np.float32)
+    for adj_lhs in (False, True):
+        operator = acl.MatMul(b, adj_lhs=adj_lhs)
+        for form in (channel_slice, np.copy, transposed, np.copy, channel_slice):
+            assert_array_equal(operator(form(a)), a.T if adj_lhs else a)
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_one_shot_out_in_any_form(case, form):
     plain = case.one_shot()
@@ -176,18 +204,22 @@ def test_masked_elements_are_refused(case):
 
 def test_out_may_overlap_the_input(case):
     plain, operator = case.one_shot(), case.build()
+    kept = operator(case.x, **case.extra_inputs)
     for shift in (0, 5, -5):
         memory = np.zeros(max(case.x.size, plain.size) + 10, plain.dtype)
         out = memory[5 + shift :][: plain.size].reshape(plain.shape)
         x = memory[5:][: case.x.size].reshape(case.x.shape)
-        assert_array_equal(operator(holding(x, case.x), out=out, **case.extra_inputs), plain)
+        assert_array_equal(operator(holding(x, case.x), out=out, **case.extra_inputs), kept)
         assert_array_equal(replace(case, x=holding(x, case.x)).one_shot(out=out), plain)
 
 
 def test_out_may_be_the_residual_or_the_weights():
     conv, product = LAYERS["winograd"](), LAYERS["matmul"]()
     r, b = conv.residual.copy(), product.weights.copy()
-    conv.check(conv.build()(conv.x, residual=r, out=r))
+    operator = conv.build()
+    for _ in range(2):
+        conv.check(operator(conv.x, residual=holding(r, conv.residual), out=r))
+    conv.check(replace(conv, residual=holding(r, conv.residual)).one_shot(out=r))
     product.check(replace(product, weights=b).one_shot(out=b))
 
 
