@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import empty, is_dense, writable_array
+from ..arrays import as_shape, empty, is_dense, writable_array
 from ..checks import dtype_name, flag, integer, one_of
 from ..epilogue import BYTES
 from ..errors import ArgumentError, DtypeError, OutOfMemoryError
 from ..maths.ranges import may_overflow
+from ..pickling import PickledAsArguments
 from ..planner.output_stage import (
     activation_bounds,
     check_layer,
@@ -43,7 +44,7 @@ class Call:
     model: Any  # a device array that holds no data, only a result's shape, type and allocator
 
 
-class DeviceMatMul:
+class DeviceMatMul(PickledAsArguments):
     """a x b on an OpenCL device. The result is where `a` is: in NumPy or on the device."""
 
     def __init__(
@@ -88,6 +89,15 @@ class DeviceMatMul:
         self._calls: dict[object, Call] = {}
         self._pools: dict[cl.CommandQueue, Any] = {}
         self._never_overflows: set[str] = set()
+
+    def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
+        return (on_host("b", self._weights.array), self._bias), self._options | {
+            "activation": self._bounds,
+            "quant": self._quant,
+            "adj_lhs": self._adj_lhs,
+            "adj_rhs": self._adj_rhs,
+            "tune": self._tune,
+        }
 
     def __call__(self, a: Any, out: Any = None, *, residual: None = None) -> Any:
         if residual is not None:
@@ -174,11 +184,8 @@ class DeviceMatMul:
             return call
 
     def _described(self, shape: Sequence[int], dtype: Any) -> Job:
-        if not isinstance(shape, Sequence):
-            raise DtypeError(f"shape must be a sequence of integers, not {shape!r}")
-        extents = tuple(integer("each extent", extent, low=0) for extent in shape)
         dtype = dtype_name("dtype", self._dtype if dtype is None else dtype, self._input_dtypes)
-        return self._job(self._queue, extents, dtype, aligned=True)
+        return self._job(self._queue, as_shape(shape), dtype, aligned=True)
 
     def _job(self, queue: Any, shape: tuple[int, ...], dtype: str, aligned: bool) -> Job:
         weights, b = self._weights, self._weights.array

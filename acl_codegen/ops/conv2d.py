@@ -66,13 +66,11 @@ class Conv2d(Operator):
 
     def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         layer, window = self._conv, self._conv.window
-        return (self._weights, layer.bias), {
+        return (self._weights, layer.bias), self._shared_options() | {
             "padding": window.padding,
             "stride": window.stride,
             "dilation": window.dilation,
             "groups": window.groups,
-            "activation": layer.bounds,
-            "quant": layer.quant,
             "layout": self._layout,
             "algorithm": layer.algorithm,
             "output_tile": layer.output_tile,

@@ -52,11 +52,8 @@ class MatMul(Operator):
 
     def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
         layer = self._product
-        options = {"activation": layer.bounds, "quant": layer.quant}
-        return (layer.weights, layer.bias), options | {
-            "adj_lhs": self._adj_lhs,
-            "adj_rhs": layer.adj_rhs,
-        }
+        transposes = {"adj_lhs": self._adj_lhs, "adj_rhs": layer.adj_rhs}
+        return (layer.weights, layer.bias), self._shared_options() | transposes
 
     def _kernel_axes(self, shape: Shape) -> Shape:
         axes = tuple(range(len(shape)))
@@ -85,9 +82,7 @@ def matmul(
 ) -> Any:
     """One product, with the options of `MatMul`. No operand is kept."""
     if options.get("target") == "opencl":
-        return MatMul(b, bias, **options)(
-            a, out, **({} if residual is None else {"residual": residual})
-        )
+        return MatMul(b, bias, **options)(a, out, residual=residual)
     b = b if type(b) is ndarray else as_array("b", b)
     if not b.flags.c_contiguous:
         b = _without_a_copy(a, b, options)

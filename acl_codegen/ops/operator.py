@@ -1,6 +1,6 @@
-"""What Conv2d and MatMul share: calling, packing, tuning, explaining and pickling."""
+"""What Conv2d and MatMul share: calling, packing, tuning and explaining."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -10,9 +10,9 @@ from numpy import ndarray  # np.ndarray would add 40 ns to each call
 
 from ..arrays import as_array, as_shape, check_size, empty
 from ..checks import dtype_name, flag
-from ..errors import ArgumentError
 from ..geometry import Shape
 from ..kernels.base import Array, Call
+from ..pickling import PickledAsArguments
 from ..planner.cost import useful_threads
 from ..planner.layer import Layer
 from ..runtime.host import host_machine, target_reason
@@ -22,7 +22,6 @@ from ..targets import Machine
 from .buffers import Outline, blank, dense
 from .ready import Ready
 
-FORMAT_VERSION = 1  # of pickles
 SHAPES_KEPT = 256
 Key = tuple[Shape, Shape, np.dtype[Any], bool, bool]  # an Outline, and whether there is a residual
 
@@ -39,7 +38,7 @@ def tensor_members(call: Call) -> tuple[str, ...]:
     return ("input", "output", "residual")[: 2 + call.plan.config.residual]
 
 
-class Operator(ABC):
+class Operator(PickledAsArguments):
     """Owns a copy of its weights, and packs them once for each kernel that a shape calls for."""
 
     _reused = True
@@ -53,9 +52,11 @@ class Operator(ABC):
         self._latest: dict[Shape, Ready] = {}  # by the input's shape alone
         self._packed: dict[Any, Array] = {}
 
-    @abstractmethod
-    def _arguments(self) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        """What builds this operator again: its original weights and options."""
+    def _shared_options(self) -> dict[str, Any]:
+        """For a pickle. The target stays behind: the next CPU picks its own."""
+        layer = self._layer
+        options = {"activation": layer.bounds, "quant": layer.quant}
+        return options | {"threads": self._threads, "tune": self._tune}
 
     @abstractmethod
     def _kernel_axes(self, shape: Shape) -> Shape:
@@ -176,16 +177,3 @@ class Operator(ABC):
             ),
         ]
         return "\n".join(lines)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Original weights and options. The target stays behind: the next CPU picks its own."""
-        arrays, options = self._arguments()
-        options |= {"threads": self._threads, "tune": self._tune}
-        return {"format": FORMAT_VERSION, "arrays": arrays, "options": options}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != FORMAT_VERSION:
-            raise ArgumentError(
-                f"this operator was saved in format {state['format']}: upgrade acl_codegen"
-            )
-        self.__init__(*state["arrays"], **state["options"])  # type: ignore[misc]

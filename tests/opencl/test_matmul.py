@@ -1,5 +1,6 @@
 """The operator as users call it."""
 
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -41,6 +42,18 @@ def test_every_size_around_the_block():
         multiply = MatMul(b)
         for a in (floats(m, k) for m in (1, 3, 4, 5, 33)):
             assert_matches(multiply(a), a, b)
+
+
+def test_a_pickle_holds_the_weights_and_leaves_the_device_behind(queue):
+    a, b, bias = floats(5, 9), floats(9, 7), floats(7)
+    for weights in (b, to_device(queue, b)):
+        multiply = MatMul(weights, bias, activation="relu", device=queue)
+        multiply(a)
+        saved = pickle.dumps(multiply)
+        assert len(saved) < b.nbytes + 1024
+        arrived = pickle.loads(saved)
+        np.testing.assert_allclose(arrived(a), np.maximum(a @ b + bias, 0), atol=1e-5)
+        assert "m0=4, n0=4" in arrived.explain(a.shape)
 
 
 def test_acl_shapes(acl_shapes):

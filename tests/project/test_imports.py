@@ -10,7 +10,7 @@ PACKAGE = Path(acl_codegen.__file__).parent
 # A part may import from its own row and from those above it.
 LAYERS = """
     errors checks arrays geometry maths signature targets layout epilogue quantization templates
-    kernels reference wrapping
+    kernels pickling reference wrapping
     planner render
     toolchain cache
     runtime
