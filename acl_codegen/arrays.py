@@ -71,6 +71,11 @@ def empty(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
         raise OutOfMemoryError(str(error)) from None
 
 
+def blank(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """Zeros that take no memory, to stand for arrays of this shape and type."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
 def dense_array(
     name: str, value: Any, dtype: str | None = None, shape: tuple[int, ...] | None = None
 ) -> NDArray[Any]:

@@ -33,14 +33,20 @@ class Source:
     def __str__(self) -> str:
         return f"{self.declarations}\n{self.definitions}"
 
+    def files(self) -> dict[str, str]:
+        """The text of NAME.h and NAME.c."""
+        return {
+            f"{self.name}.h": header(self.name, self.declarations),
+            f"{self.name}.c": f'#include "{self.name}.h"\n\n{self.definitions}',
+        }
+
     def write(self, folder: str | PathLike[str]) -> list[Path]:
         """Writes NAME.h and NAME.c, and returns their paths."""
-        header, body = Path(folder, f"{self.name}.h"), Path(folder, f"{self.name}.c")
-        header.parent.mkdir(parents=True, exist_ok=True)
-        text = render_template("header.h.j2", name=self.name, declarations=self.declarations)
-        header.write_text(text, newline="\n")
-        body.write_text(f'#include "{header.name}"\n\n{self.definitions}', newline="\n")
-        return [header, body]
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        files = self.files()
+        for name, text in files.items():
+            Path(folder, name).write_text(text, newline="\n")
+        return [Path(folder, name) for name in files]
 
 
 @cache
@@ -72,6 +78,11 @@ def render_template(template: str, /, **context: Any) -> str:
     return _environment().get_template(template).render(context)
 
 
+def header(name: str, declarations: str) -> str:
+    """With an include guard, and usable from C++."""
+    return render_template("header.h.j2", name=name, declarations=declarations)
+
+
 def identifier(what: str, text: Any) -> str:
     """Refuses users' text that could be anything but a name in C."""
     if not isinstance(text, str) or not re.fullmatch(r"[A-Za-z]\w{0,127}", text, re.ASCII):
@@ -83,7 +94,7 @@ def identifier(what: str, text: Any) -> str:
 
 def _words_used(headers: tuple[str, ...], body: str) -> str:
     """The headers' paragraphs, less the functions that `body` never reaches."""
-    text = "\n".join(render_template(f"isa/{header}") for header in headers)
+    text = "\n".join(render_template(f"isa/{name}") for name in headers)
     used, kept = set(re.findall(r"\w+", body)), []
     for paragraph in reversed(text.strip().split("\n\n")):
         function = _FUNCTION.search(paragraph)
@@ -105,10 +116,18 @@ def render(plan: Plan[Any], name: str | None = None) -> Source:
     return Source(name, declarations, wrap(f"{vocabulary}\n\n{body}"), plan.target.flags)
 
 
-def emit(config: Any, target: str = "portable", name: str | None = None) -> Any:
-    """The source of a configuration for a target. Needs no compiler."""
-    if target == "opencl" and hasattr(config, "opencl_source"):
-        return config.opencl_source(name)
+def checked_config(config: Any) -> Config:
     if not isinstance(config, Config):
         raise DtypeError(f"config must be a kernel configuration, not {type(config).__name__}")
-    return render(config.plan(target_named(target)), name)
+    return config
+
+
+def is_opencl(config: Any) -> bool:
+    return hasattr(config, "opencl_source")
+
+
+def emit(config: Any, target: str = "portable", name: str | None = None) -> Any:
+    """The source of a configuration for a target. Needs no compiler."""
+    if target == "opencl" and is_opencl(config):
+        return config.opencl_source(name)
+    return render(checked_config(config).plan(target_named(target)), name)

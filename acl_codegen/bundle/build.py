@@ -8,12 +8,12 @@ from typing import Any
 
 from ..errors import ArgumentError
 from ..kernels.base import Plan
-from ..render import render, render_template
+from ..render import header, render, render_template
 from .cases import PROGRAMS, program_files
 from .dispatch import Dispatch, c_name, runs
 from .entries import KernelEntry, LayerEntry, plan_kernel, plan_layer
 from .folder import write_folder
-from .parts import cmake_file, header, pool_files, targeted
+from .parts import cmake_file, pool_files, targeted
 from .spec import Spec, located
 
 _OWN_NAMES = ("dispatch", "parallel_for", "pool", "target", "task", *PROGRAMS)

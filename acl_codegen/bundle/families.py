@@ -5,7 +5,3 @@ from ..kernels.families import FAMILIES
 from ..opencl.config import MatMulConfig
 
 ALL_FAMILIES: dict[str, type[Config]] = {**FAMILIES, "matmul": MatMulConfig}
-
-
-def is_opencl(config: Config) -> bool:
-    return hasattr(config, "opencl_source")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..render import render_template
+from ..render import header, render_template
 from ..runtime.host import MAX_THREADS
 from ..targets import Target
 
@@ -34,11 +34,6 @@ def targeted(code: str, target: Target, optional: bool = False) -> str:
         # Clang takes NEON itself only from the command line.
         clang=",".join(name for name in target.features if name != "neon"),
     )
-
-
-def header(name: str, declarations: str) -> str:
-    """With an include guard, and usable from C++."""
-    return render_template("header.h.j2", name=name, declarations=declarations)
 
 
 def pool_files(prefix: str) -> dict[str, str]:

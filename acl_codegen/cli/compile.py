@@ -12,11 +12,12 @@ from ..graph.stored import read_source
 from ..render import identifier
 from ..runtime.host import MAX_THREADS
 from ..targets import TARGETS, Machine
+from .options import extents
 
 
 def shape(text: str) -> tuple[str, tuple[int, ...]]:
-    name, _, extents = text.rpartition("=")
-    return name, tuple(map(int, extents.split("x")))
+    name, _, sizes = text.rpartition("=")
+    return name, extents(sizes)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
     machine = Machine(target, target.caches, integer("--threads", options.threads, 1, MAX_THREADS))
     model = read_model(*read_source(options.model))
     first = next((port.name for port in model.inputs), "")
-    ports = fix_shapes(model.inputs, {name or first: extents for name, extents in options.shape})
+    ports = fix_shapes(model.inputs, {name or first: sizes for name, sizes in options.shape})
     program = compile_model(model, fixed_shapes(ports, "fix it with --shape"), machine)
     for path in write_bundle(program, options.output, options.prefix, options.pack_at_startup):
         print(path)

@@ -11,14 +11,14 @@ import numpy as np
 from .. import reference
 from ..errors import Error
 from ..ops.conv2d import Conv2d
+from .options import add_machine
 
 _SIZE, _CHANNELS = 56, 64  # the first 3x3 layers of ResNet
 _ERROR_BOUND = 3e-5
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("--target", help="default: the best that this CPU runs")
-    parser.add_argument("--threads", type=int, help="default: all that this process may use")
+    add_machine(parser)
 
 
 def run(options: Namespace) -> None:
@@ -34,7 +34,7 @@ def run(options: Namespace) -> None:
     conv = Conv2d(weights, bias, **layer, **machine)
     y = conv(x)
     first_call = time.perf_counter() - start
-    lines = str(conv.source(x.shape)).count("\n")
+    lines = conv.source(x.shape).count("\n")
     print(f"{conv.explain(x.shape)}\n")
     print(f"generated  {lines} lines of C; first result after {first_call:.2f} s")
 

@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from ..bundle.build import Bundle
-from ..bundle.families import is_opencl
 from ..bundle.folder import write_folder
 from ..bundle.spec import Spec, checked_prefix, checked_targets, located, read_spec
 from ..errors import ArgumentError
-from ..render import emit
+from ..render import emit, is_opencl
 from .families import add_families, config_from
 
 

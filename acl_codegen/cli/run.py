@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import ArgumentError
 from ..graph.blame import blaming
 from ..graph.network import load_onnx
-from ..targets import TARGETS
+from .options import add_machine
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs", type=Path, nargs="*", metavar="input", help="a .npy file for each input"
     )
-    parser.add_argument("--target", choices=TARGETS, help="default: the best that this CPU runs")
-    parser.add_argument("--threads", type=int, help="default: the CPUs that this process may use")
+    add_machine(parser)
     parser.add_argument(
         "--profile", action="store_true", help="print each layer's algorithm and time"
     )

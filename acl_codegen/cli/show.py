@@ -4,9 +4,8 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from ..bundle.families import is_opencl
 from ..errors import ArgumentError
-from ..render import emit
+from ..render import emit, is_opencl
 from ..runtime.host import available_targets
 from ..targets import target_named
 from ..toolchain import find_compiler

@@ -10,10 +10,7 @@ from ..epilogue import BYTES
 from ..ops.conv2d import Conv2d
 from ..ops.matmul import MatMul
 from ..quantization import Quantization
-
-
-def extents(text: str) -> tuple[int, ...]:
-    return tuple(map(int, text.split("x")))
+from .options import add_machine, extents
 
 
 def padding(text: str) -> str | int:
@@ -35,8 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--padding", type=padding, default="same", help="same (default), valid or a number")
     for name in ("stride", "dilation", "groups"):
         add(f"--{name}", type=int, default=1)
-    add("--target", help="default: the best that this CPU runs")
-    add("--threads", type=int, help="default: all that this process may use")
+    add_machine(parser)
 
 
 def run(options: Namespace) -> None:

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..bundle.folder import write_folder
-from ..bundle.parts import cmake_file, header, pool_files, targeted
+from ..bundle.parts import cmake_file, pool_files, targeted
 from ..kernels.base import Array, PackingPlan
 from ..render import identifier, render, render_template
 from .driver import Driver
@@ -44,9 +44,8 @@ def write_bundle(
 
     files = driver.files() | pool_files(prefix)
     for plan, name in driver.kernels.items():
-        source = render(plan, name)
-        files[f"{name}.h"] = header(name, source.declarations)
-        files[f"{name}.c"] = targeted(f'#include "{name}.h"\n\n{source.definitions}', target)
+        files |= render(plan, name).files()
+        files[f"{name}.c"] = targeted(files[f"{name}.c"], target)
     files[f"embed/{prefix}_weights.c"] = render_template("network/embed.c.j2", name=prefix)
     files["programs/run.c"] = render_template("network/run.c.j2", name=prefix, d=driver)
     files |= cmake_file(prefix, files, [target], {"run": "programs/run.c"})

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..bundle.literals import initialiser
-from ..bundle.parts import header
 from ..kernels.base import Plan
-from ..render import render_template
+from ..render import header, render_template
 from ..runtime.library import fingerprint
 from ..signature import C_TYPES
 from .lowering import Program

@@ -7,7 +7,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..kernels.base import Array, Call, Config, PackingPlan
+from ..arrays import blank
+from ..kernels.base import Call, Config, PackingPlan
 from ..kernels.copy import CopyConfig, copy_args
 from ..kernels.elementwise import ElementwiseConfig, Operand
 from ..kernels.pooling import PoolingConfig
@@ -71,11 +72,6 @@ def _quantization(op: Layer, output_dtype: str) -> Quantization:
     )
 
 
-def _blank(shape: Sequence[int]) -> Array:
-    """Stands in for float32 weights, of which the planner needs only the shape."""
-    return np.broadcast_to(np.float32(0), shape)
-
-
 def layer_step(
     name: str, op: Layer, tensors: dict[str, View], order: Sequence[int], machine: Machine
 ) -> Step:
@@ -92,7 +88,7 @@ def layer_step(
             source = Constant(
                 weights, op.scale.astype(np.float32), op.zero_point.astype(np.float32)
             )
-        weights = _blank(weights.shape)
+        weights = blank(weights.shape, np.float32)  # the planner needs only their shape
     layer: Any
     if isinstance(op, Conv):
         geometry = {key: getattr(op, key) for key in ("padding", "stride", "dilation", "groups")}
@@ -109,9 +105,9 @@ def layer_step(
 
 def product_steps(name: str, a: View, b: View, output: View, machine: Machine) -> list[Step]:
     """Packs b into the arena, then multiplies. All three are dense."""
-    blank = _blank(b.shape)
-    call = MatMulLayer(blank).lower(a.shape, a.dtype, machine)
-    packed = View.dense(cast(PackingPlan[Any], call.plan).pack(blank, call.args).shape, "uint8")
+    weights = blank(b.shape, np.float32)
+    call = MatMulLayer(weights).lower(a.shape, a.dtype, machine)
+    packed = View.dense(cast(PackingPlan[Any], call.plan).pack(weights, call.args).shape, "uint8")
     packing = replace(call, algorithm="pack", multiply_adds=0)
     return [
         Step(name, packing, {"weights": b, "packed": packed}, task="pack"),

@@ -50,11 +50,6 @@ def new_array(shape: Shape, dtype: np.dtype[Any]) -> Array:
     return np.ndarray(shape, dtype, from_heap(size))
 
 
-def blank(shape: Shape, dtype: Any) -> Array:
-    """Zeros that take no memory, to stand for arrays of this shape and type."""
-    return np.broadcast_to(np.zeros((), dtype), shape)
-
-
 @lru_cache(maxsize=256)
 def _copy_job(shape: Shape, source: Shape, destination: Shape, size: int, machine: Machine) -> Job:
     args = copy_args(

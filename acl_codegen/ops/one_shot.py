@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..arrays import as_array
+from ..arrays import as_array, blank
 from ..geometry import Shape
 from ..kernels.base import Array, Call
 from ..maths.ranges import RANGES, largest_magnitude
 from ..runtime.jit import load
 from ..runtime.job import Job
 from ..runtime.memory import aligned
-from .buffers import Outline, blank, dense
+from .buffers import Outline, dense
 from .operator import Key, Operator, packing_threads, tensor_members
 from .ready import Ready
 

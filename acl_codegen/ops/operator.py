@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray  # np.ndarray would add 40 ns to each call
 
-from ..arrays import as_array, as_shape, check_size, empty
+from ..arrays import as_array, as_shape, blank, check_size, empty
 from ..checks import dtype_name, flag
 from ..geometry import Shape
 from ..kernels.base import Array, Call
@@ -19,7 +19,7 @@ from ..runtime.host import host_machine, target_reason
 from ..runtime.jit import load
 from ..runtime.job import Job
 from ..targets import Machine
-from .buffers import Outline, blank, dense
+from .buffers import Outline, dense
 from .ready import Ready
 
 SHAPES_KEPT = 256

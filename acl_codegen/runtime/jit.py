@@ -5,9 +5,9 @@ from functools import cache, cached_property
 from typing import Any
 
 from ..checks import one_of
-from ..errors import ArgumentError, DtypeError
+from ..errors import ArgumentError
 from ..kernels.base import Args, Array, Config, Plan
-from ..render import Source, render
+from ..render import Source, checked_config, render
 from ..toolchain import Unit, in_parallel
 from .arguments import ArgumentStruct
 from .host import host_machine, require
@@ -91,7 +91,5 @@ def load_many(plans: Iterable[Plan[Any]]) -> list[Kernel]:
 
 def jit(config: Config, target: str | None = None, threads: int | None = None) -> Kernel:
     """Compiles a configuration, or finds it in the cache, and loads it."""
-    if not isinstance(config, Config):
-        raise DtypeError(f"config must be a kernel configuration, not {type(config).__name__}")
-    plan = config.plan(host_machine(target).target)
+    plan = checked_config(config).plan(host_machine(target).target)
     return load(plan) if threads is None else Kernel(plan, threads)
