@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from .support import Sketch
+import acl_codegen as acl
+
+from .support import Sketch, onnxruntime_results
 
 
 def others(steps):
@@ -110,6 +112,25 @@ def test_transposed_convolutions(kernel, attributes):
         s.input(2, 6, 4, 5), s.normal(6, 5, *kernel), s.normal(channels), **attributes
     )
     assert not others(s.check(s.Relu(batch_norm(s, y, channels))))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "strides", "dilations"),
+    [((3, 3), (2, 2), (1, 1)), ((3, 2), (2, 1), (3, 2)), ((2, 3), (3, 4), (1, 2))],
+)
+def test_an_infinity_reaches_only_its_own_outputs_of_a_transposed_convolution(
+    kernel, strides, dilations
+):
+    s = Sketch()
+    x = s.input(1, 6, 4, 5)
+    s.feeds[x][0, 2, 1, 2] = np.inf
+    y = s.ConvTranspose(
+        x, s.normal(6, 5, *kernel), s.normal(5), strides=strides, dilations=dilations
+    )
+    model = s.model(y)
+    [expected] = onnxruntime_results(model, s.feeds)
+    assert np.isinf(expected).sum() == 5 * kernel[0] * kernel[1]
+    np.testing.assert_allclose(acl.load_onnx(model)(s.feeds[x]), expected, atol=1e-5)
 
 
 def test_attention_multiplies_two_activations():
