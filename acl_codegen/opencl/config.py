@@ -1,12 +1,12 @@
 """What an OpenCL MatMul kernel computes, and how it is tiled."""
 
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from typing import NoReturn
 
 from ..checks import dtype_name, flag, integer, one_of, pair
 from ..epilogue import BYTES, ROUNDINGS
 from ..errors import ArgumentError
-from ..kernels.base import Config
+from ..kernels.base import Config, option
 from ..targets import Target
 from .plan import CHUNK_BYTES, DevicePlan, DeviceSource
 from .steps import FLOATS, ITEM_SIZES, STEPS
@@ -19,37 +19,29 @@ FLAGS = (
 )
 
 
-def _option(default: Any, text: str) -> Any:
-    return field(default=default, metadata={"help": text})
-
-
 @dataclass(frozen=True)
 class MatMulConfig(Config):
     """Batched matrix multiplication in OpenCL C, with a fused output stage."""
 
-    dtype: str = _option("float32", "of lhs: float32, float16, int8 or uint8")
-    rhs_dtype: str | None = _option(None, "of rhs; default: as lhs")
-    output_dtype: str | None = _option(None, "default: as lhs if that is float, else int32")
-    rounding: str = _option("onnx", "of 8-bit output: onnx, gemmlowp or single")
-    add_a_offset: bool = _option(False, "add an offset to 8-bit lhs")
-    add_b_offset: bool = _option(False, "add an offset to 8-bit rhs")
-    adj_lhs: bool = _option(False, "lhs is stored transposed")
-    adj_rhs: bool = _option(False, "rhs is stored transposed")
-    export_rhs_to_cl_image: bool = _option(False, "read float rhs from an image")
-    step: str = _option("plain", f"the multiply step: {', '.join(STEPS)}")
-    m0: int = _option(4, "rows that one work-item makes")
-    n0: int = _option(4, "columns that one work-item makes")
-    k0: int | None = _option(None, "depth that one work-item reads a step; default: the step's own")
-    teams: tuple[int, int] = _option((2, 2), "rows x columns of teams in a work-group")
-    stages: int | None = _option(None, "blocks kept in local memory; default: 0, but 3 for mma")
-    k_block: int | None = _option(None, "depth of a block in local memory; default: 64 bytes")
-    aligned_lhs: bool = _option(
-        False, "promise that the rows of lhs start at multiples of 16 bytes"
-    )
-    aligned_output: bool = _option(
-        False, "promise that the output's rows are whole aligned vectors"
-    )
-    async_copy: bool = _option(False, "fill local memory with NVIDIA's cp.async")
+    dtype: str = option("float32", "of lhs: float32, float16, int8 or uint8")
+    rhs_dtype: str | None = option(None, "of rhs; default: as lhs")
+    output_dtype: str | None = option(None, "default: as lhs if that is float, else int32")
+    rounding: str = option("onnx", "of 8-bit output: onnx, gemmlowp or single")
+    add_a_offset: bool = option(False, "add an offset to 8-bit lhs")
+    add_b_offset: bool = option(False, "add an offset to 8-bit rhs")
+    adj_lhs: bool = option(False, "lhs is stored transposed")
+    adj_rhs: bool = option(False, "rhs is stored transposed")
+    export_rhs_to_cl_image: bool = option(False, "read float rhs from an image")
+    step: str = option("plain", f"the multiply step: {', '.join(STEPS)}")
+    m0: int = option(4, "rows that one work-item makes")
+    n0: int = option(4, "columns that one work-item makes")
+    k0: int | None = option(None, "depth that one work-item reads a step; default: the step's own")
+    teams: tuple[int, int] = option((2, 2), "rows x columns of teams in a work-group")
+    stages: int | None = option(None, "blocks kept in local memory; default: 0, but 3 for mma")
+    k_block: int | None = option(None, "depth of a block in local memory; default: 64 bytes")
+    aligned_lhs: bool = option(False, "promise that the rows of lhs start at multiples of 16 bytes")
+    aligned_output: bool = option(False, "promise that the output's rows are whole aligned vectors")
+    async_copy: bool = option(False, "fill local memory with NVIDIA's cp.async")
 
     def __post_init__(self) -> None:
         self._normalise(**{name: flag(name, getattr(self, name)) for name in FLAGS})
