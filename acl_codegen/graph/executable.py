@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from ..arrays import is_dense
 from ..kernels.base import Array, Plan
-from ..ops.buffers import dense, new_array
+from ..ops.buffers import copy_into, new_array
 from ..render import render, render_template
 from ..runtime.foreign import ffi
 from ..runtime.jit import load
 from ..runtime.job import parallel_for_address
 from ..runtime.library import load_library
 from ..runtime.memory import aligned
+from ..targets import Machine
 from ..toolchain import Unit, in_parallel
 from .driver import Driver
+from .ir import Constant
 from .lowering import Program
 from .weights import WeightsLayout
 
@@ -28,6 +31,15 @@ _CONTEXT_WORDS = 8  # room for net_context
 def _functions(plan: Plan[Any]) -> list[str]:
     tasks = [f"{task}{suffix}" for task in plan.tasks for suffix in ("", "_items")]
     return [*tasks, *(f"{size}_size" for size in plan.sizes)]
+
+
+def _dense_values(weights: Constant, machine: Machine) -> Array:
+    """A large copy gets pages of its own, since the heap would keep them after it is freed."""
+    values = weights.values()
+    if is_dense(values):
+        return values
+    room: Array = np.ndarray(values.shape, values.dtype, aligned(values.nbytes))
+    return copy_into(room, values, machine)
 
 
 class Executable:
@@ -73,10 +85,16 @@ class Executable:
         layout = self.driver.packed
         block = aligned(layout.nbytes)
         layout.fill(block, self.driver.tag)
-        for step, offset in zip(program.steps, layout.matrices, strict=True):
-            if step.weights is not None:
-                weights = dense(step.weights.values(), program.machine)
-                load(step.call.plan).pack(weights, step.call.args, self.threads, block[offset:])
+        # The block's pages come as they are written, so large copies raise the peak least early on.
+        pending = [
+            (step.weights, step.call, offset)
+            for step, offset in zip(program.steps, layout.matrices, strict=True)
+            if step.weights is not None
+        ]
+        for weights, call, offset in sorted(pending, key=lambda item: -item[0].stored.size):
+            load(call.plan).pack(
+                _dense_values(weights, program.machine), call.args, self.threads, block[offset:]
+            )
         return block
 
     def _new_context(self) -> tuple[Any, Array]:
