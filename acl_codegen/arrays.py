@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,12 @@ from .checks import integer
 from .errors import ArgumentError, DtypeError, OutOfMemoryError
 
 MAX_ELEMENTS = 2**40
+
+
+@lru_cache(maxsize=64)
+def _name_of(dtype: np.dtype[Any]) -> str:
+    """NumPy works it out in Python, each time, which takes longer than a small kernel."""
+    return dtype.name
 
 
 def _refuse_masked(name: str, value: Any) -> None:
@@ -35,12 +42,12 @@ def as_array(name: str, value: Any, dtypes: Collection[str] | None = None) -> ND
 
 
 def check_dtype(name: str, dtype: np.dtype[Any], dtypes: Collection[str]) -> str:
-    if dtype.name not in dtypes:
+    if _name_of(dtype) not in dtypes:
         nearest = "float32" if dtype.kind == "f" and "float32" in dtypes else [*dtypes][-1]
         raise DtypeError(
             f"{name} must be {' or '.join(dtypes)}, not {dtype}: use .astype(np.{nearest})"
         )
-    return dtype.name
+    return _name_of(dtype)
 
 
 def check_size(name: str, shape: tuple[int, ...]) -> None:
@@ -92,7 +99,7 @@ def writable_array(name: str, value: Any, dtype: str, shape: tuple[int, ...]) ->
         raise DtypeError(f"{name} must be an array, not {type(value).__name__}")
     _refuse_masked(name, value)
     array = np.asarray(value) if isinstance(value, np.ndarray) else as_array(name, value)
-    if array.dtype.name != dtype:
+    if _name_of(array.dtype) != dtype:
         raise DtypeError(f"{name} must be {dtype}, not {array.dtype}")
     if array.shape != shape:
         raise ArgumentError(f"{name} must have shape {shape}, not {array.shape}")
