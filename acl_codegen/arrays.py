@@ -79,8 +79,8 @@ def empty(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
 
 
 def blank(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
-    """Zeros that take no memory, to stand for arrays of this shape and type."""
-    return np.broadcast_to(np.zeros((), dtype), shape)
+    """Zeros that take no memory, to stand for arrays of this shape and type, once native."""
+    return np.broadcast_to(np.zeros((), np.dtype(dtype).newbyteorder("=")), shape)
 
 
 def dense_array(

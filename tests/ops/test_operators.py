@@ -62,6 +62,14 @@ def test_one_operator_serves_many_callers(name):
             assert_array_equal(result, expected)
 
 
+def test_concurrent_one_shot_calls_pack_into_separate_buffers():
+    case = LAYERS["winograd"]()
+    cases = [replace(case, weights=case.weights * np.float32(gain)) for gain in range(16)]
+    serial = [each.one_shot() for each in cases]
+    with ThreadPoolExecutor(8) as callers:
+        assert_array_equal(list(callers.map(lambda each: each.one_shot(), cases)), serial)
+
+
 @pytest.mark.costly
 def test_many_tiny_matrices(target):
     for form in (FLOAT, REQUANTISED):
