@@ -5,14 +5,15 @@ from functools import cache, cached_property
 from typing import Any
 
 from ..checks import one_of
-from ..errors import ArgumentError, DtypeError
-from ..kernels.base import Args, Config, Plan
-from ..render import Source, render
+from ..errors import ArgumentError
+from ..kernels.base import Args, Array, Config, Plan
+from ..render import Source, checked_config, render
 from ..toolchain import Unit, in_parallel
 from .arguments import ArgumentStruct
 from .host import host_machine, require
 from .job import MAX_LATE, Job
 from .library import fingerprint, load_library
+from .memory import aligned
 
 
 class Kernel:
@@ -57,6 +58,12 @@ class Kernel:
         scratch = self._sizes["scratch"](packed) if "scratch" in self._sizes else 0
         return Job(self._tasks[task], packed, items, threads, scratch, offsets, [*args.values()])
 
+    def pack(self, weights: Array, args: Args, threads: int, into: Array | None = None) -> Array:
+        """Dense weights in the form that the `run` task reads, by default in new memory."""
+        packed = aligned(self.size("packed", args)) if into is None else into
+        self.bind("pack", args, threads, ("weights", "packed"))(weights, packed)
+        return packed
+
     def run(self, task: str, args: Args) -> None:
         """Does all of a task. The arguments are not checked."""
         self.bind(task, args, self.threads, late=())()
@@ -84,7 +91,5 @@ def load_many(plans: Iterable[Plan[Any]]) -> list[Kernel]:
 
 def jit(config: Config, target: str | None = None, threads: int | None = None) -> Kernel:
     """Compiles a configuration, or finds it in the cache, and loads it."""
-    if not isinstance(config, Config):
-        raise DtypeError(f"config must be a kernel configuration, not {type(config).__name__}")
-    plan = config.plan(host_machine(target).target)
+    plan = checked_config(config).plan(host_machine(target).target)
     return load(plan) if threads is None else Kernel(plan, threads)
