@@ -14,7 +14,7 @@ from ..geometry import Geometry, Pair, Shape
 from ..layout import CACHE_LINE, concatenate_bytes, spread
 from ..maths.integers import ceil_div, round_up
 from ..maths.ranges import RANGES, sum_range
-from ..maths.winograd import LARGEST_INNER, LARGEST_INTEGER_INNER, transforms
+from ..maths.winograd import LARGEST_INNER, transforms
 from ..signature import Member
 from ..targets import Step, Target
 from .base import Args, Array, Plan, option
@@ -45,11 +45,12 @@ class WinogradConfig(OperatorConfig):
             stage=one_of("stage", self.stage, STAGES),
             stride=integer("stride", self.stride, 1, 2),
         )
-        largest = LARGEST_INTEGER_INNER if self.quantized else LARGEST_INNER
+        kind = "8-bit" if self.quantized else "1-D" if 1 in self.inner_tile else "2-D"
+        largest = LARGEST_INNER[kind]
         if max(self.inner_tile) > largest:
             raise ArgumentError(
                 f"output_tile {self.output_tile} with kernel_size {self.kernel_size} needs an "
-                f"inner tile of {self.inner_tile}; the largest for {self.dtype} is {largest}"
+                f"inner tile of {self.inner_tile}; the largest for {kind} Winograd is {largest}"
             )
         if self.quantized and max(self.taps) > 3:
             raise ArgumentError(
@@ -159,6 +160,8 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
         config = self.config
         if config.quantized:
             return 1024
+        if config.gemm_count > 64:
+            return 32
         return 64 if min(config.output_tile) > 6 else 128 if config.gemm_count > 36 else 256
 
     def _axes(self) -> list[Any]:

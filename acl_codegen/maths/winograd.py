@@ -11,8 +11,8 @@ from functools import cache
 Matrix = tuple[tuple[Fraction, ...], ...]
 Point = tuple[Fraction, Fraction]  # x / y, so that (1, 0) is infinity
 
-LARGEST_INNER = 12
-LARGEST_INTEGER_INNER = 6
+# Each further point magnifies rounding errors 1.6 times along its axis. Integers must fit int16.
+LARGEST_INNER = {"1-D": 12, "2-D": 9, "8-bit": 6}
 
 # By inner size, for the least rounding error in float32. Pairs share half of their arithmetic.
 FLOAT_POINTS = {
@@ -71,7 +71,7 @@ def transforms(outputs: int, taps: int, integer: bool = False) -> Transforms:
     """F(outputs, taps); with `integer`, in whole numbers."""
     inner = outputs + taps - 1
     names = INTEGER_POINTS.split()[:inner] if integer else FLOAT_POINTS[inner].split()
-    points = [_point(name, integer) for name in names]
+    points = [_point(name, integer) for name in sorted(names, key="inf".__eq__)]  # kernels rely on it
     rows = [_vanishing_at(points[:i] + points[i + 1 :]) for i in range(inner)]
     denominators = [
         sum((c * power for c, power in zip(row, _powers(point, inner), strict=True)), Fraction(0))

@@ -21,7 +21,8 @@ from .cost import (
 )
 
 # Output extents that `auto` tries, by taps. They are few, so that few kernels are ever compiled.
-FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6), 4: (3, 5), 5: (2, 4), 6: (3,), 7: (2,)}
+FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6, 7), 4: (3, 5, 6), 5: (2, 4, 5), 6: (3, 4), 7: (2, 3)}
+LINE_EXTENTS = {2: (3, 7), 3: (2, 4, 7, 10), 4: (3, 7), 5: (2, 4, 8), 6: (3, 7), 7: (2, 4, 6)}
 INTEGER_EXTENTS = {2: (3, 5), 3: (2, 4)}
 LARGEST_BLOCK = 6 << 20  # bytes of transformed input in a work item
 INPUT_CYCLES, OUTPUT_CYCLES = 1.7, 2.6  # for a vector at each place of the inner tile
@@ -35,14 +36,20 @@ SCATTERED = 1.8  # times the cost of streaming, for the transforms' accesses to 
 
 def usual_tiles(kernel_size: Pair, quantized: bool) -> list[Pair]:
     """Output tiles worth trying: the two axes grow together."""
-    table = (INTEGER_EXTENTS if quantized else FLOAT_EXTENTS) | {1: (1,)}
+    floats = LINE_EXTENTS if 1 in kernel_size else FLOAT_EXTENTS
+    table = (INTEGER_EXTENTS if quantized else floats) | {1: (1,)}
     rows, columns = (table.get(taps, ()) for taps in kernel_size)
     if not rows or not columns:
         return []
     steps = range(-max(len(rows), len(columns)), 0)
     tiles = [(rows[max(i, -len(rows))], columns[max(i, -len(columns))]) for i in steps]
-    # Small images wait for their weights, whose size doubles from the first tile to the second.
-    return tiles + [(4, 2)] * (kernel_size == (3, 3) and not quantized)
+    # Small images wait for their weights, so sizes between those of the squares pay.
+    return tiles + [(4, 2), (7, 5)] * (kernel_size == (3, 3) and not quantized)
+
+
+def _points(extent: int, outputs: int, inner: int) -> int:
+    """Products along one axis. A tile that the edge cuts has no use for the point at infinity."""
+    return ceil_div(extent, outputs) * inner - (extent % outputs > 0)
 
 
 def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> list[Schedule]:
@@ -52,7 +59,10 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     size, phases = itemsize(tile.step.lhs), plan.config.stride**2
     depth, filters = round_up(phases * g.channels, tile.step.depth), round_up(g.filters, tile.nr)
     depth_block = even_block(depth, min(plan.deepest_pass, tile.depth_for(caches)), 8)
-    multiply_adds = tiles * gemms * depth * filters
+    products = g.batch * math.prod(
+        map(_points, (g.output_height, g.output_width), (height, width), plan.config.inner_tile)
+    )
+    multiply_adds, needed = products * depth * filters, products / max(tiles, 1)
     weights, a_tile = gemms * depth * filters * size, gemms * depth * size
     quantized, vectors = plan.config.quantized, g.channels * size / (4 * lanes)
     vectors = math.ceil(vectors) if vectors >= 1 else PARTIAL_VECTOR[quantized]
@@ -79,7 +89,7 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
         for group in sorted({even_block(columns, n * tile.nr, tile.nr) for n in (1, 2, 4, 8)}):
             transformed, sums = rows * a_tile, rows * gemms * group * 4
             near = transformed + sums + min(gemms * depth * group * size, caches.l2 // 4)
-            compute = gemms * multiplying(tile, rows, columns, depth, ceil_div(depth, depth_block))
+            compute = needed * multiplying(tile, rows, columns, depth, ceil_div(depth, depth_block))
             memory = fetching(weights / max(parts, 1), weights + near, count, machine)
             memory += streaming((transformed + sums) * ceil_div(columns, group), near, caches)
             transforms = rows * (
