@@ -368,9 +368,9 @@ INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
             vi_store(to + j * LANES, c[i * NV + j], LANES);
 }
 
-/* Adds the products of the rows' elements from k on, and returns the rest of B. */
-INLINE const rhs_t *multiply_run(product *restrict t, vsum *c, const lhs_t *const *row, size_t k,
-                                 const rhs_t *b, size_t groups, size_t panels)
+/* Adds the products of the rows' elements from k on. */
+INLINE void multiply_run(product *restrict t, vsum *c, const lhs_t *const *row, size_t k,
+                         const rhs_t *b, size_t groups, size_t panels)
 {
     const size_t length = t->length, pace = t->pace;
     uintptr_t ahead = t->ahead;
@@ -390,7 +390,6 @@ INLINE const rhs_t *multiply_run(product *restrict t, vsum *c, const lhs_t *cons
         multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
     }
     t->ahead = ahead;
-    return b;
 }
 
 /* One register tile. Its shape is a constant at each call, so the sums stay in registers. */
@@ -528,18 +527,27 @@ typedef uint8_t stored_t;
 INLINE lhs_t staged_value(stored_t x) { return (lhs_t)(x ^ 0x80); }
 
 /* Copies n input elements into the form that the multiply step reads. Compilers vectorise loops
- * of fixed length even at -O2. */
+ * of fixed length even at -O2; the last piece overlaps the one before. */
 INLINE void stage(lhs_t *restrict to, const stored_t *restrict from, size_t n)
 {
     size_t i = 0;
-    for (; i + 32 <= n; i += 32)
+    for (; n >= 32 && i < n; i += 32) {
+        i = min_size(i, n - 32);
         for (size_t j = 0; j < 32; j++)
             to[i + j] = staged_value(from[i + j]);
-    for (; i + 8 <= n; i += 8)
+    }
+    for (; n >= 8 && i < n; i += 8) {
+        i = min_size(i, n - 8);
         for (size_t j = 0; j < 8; j++)
             to[i + j] = staged_value(from[i + j]);
-    for (; i < n; i++)
-        to[i] = staged_value(from[i]);
+    }
+    for (; n >= 2 && i < n; i += 2) {
+        i = min_size(i, n - 2);
+        for (size_t j = 0; j < 2; j++)
+            to[i + j] = staged_value(from[i + j]);
+    }
+    if (n == 1)
+        *to = staged_value(*from);
 }
 
 /* Sums each column of the panels, as the product of a row of ones. */
@@ -568,6 +576,16 @@ INLINE void count_up(size_t *restrict to, size_t first, size_t count)
             to[i + j] = first + i + j;
     for (; i < count; i++)
         to[i] = first + i;
+}
+
+INLINE void space_rows(const lhs_t **restrict to, const lhs_t *first, size_t stride, size_t count)
+{
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8)
+        for (size_t j = 0; j < 8; j++)
+            to[i + j] = first + i * stride + j * stride;
+    for (; i < count; i++)
+        to[i] = first + i * stride;
 }
 
 /* A block of the output. Its row i is row pixels[i] of `output`. */
@@ -742,6 +760,10 @@ static void take_rows(const args_t *p, const workspace *w, size_t batch, size_t 
         (matrix * max_size(p->input_rows, p->m) + first) * stride;
     size_t i = 0;
     count_up(w->pixels, batch * max_size(p->output_rows, p->m) + first, count);
+    if (stride == k && k < 256) { /* short rows are quicker as one long one */
+        stage(w->staged, rows, count * k);
+        space_rows(w->row_starts, w->staged, k, i = count);
+    }
     for (; i < count; i++) {
         lhs_t *const staged = w->staged + i * w->staged_stride;
         w->row_starts[i] = staged;

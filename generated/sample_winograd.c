@@ -228,9 +228,9 @@ INLINE void deliver(const product *t, vsum *c, size_t first_row, size_t rows)
             vf_store(to + j * LANES, c[i * NV + j], LANES);
 }
 
-/* Adds the products of the rows' elements from k on, and returns the rest of B. */
-INLINE const rhs_t *multiply_run(product *restrict t, vsum *c, const lhs_t *const *row, size_t k,
-                                 const rhs_t *b, size_t groups, size_t panels)
+/* Adds the products of the rows' elements from k on. */
+INLINE void multiply_run(product *restrict t, vsum *c, const lhs_t *const *row, size_t k,
+                         const rhs_t *b, size_t groups, size_t panels)
 {
     const size_t length = t->length, pace = t->pace;
     uintptr_t ahead = t->ahead;
@@ -250,7 +250,6 @@ INLINE const rhs_t *multiply_run(product *restrict t, vsum *c, const lhs_t *cons
         multiply_step(c, a, groups, b, t->panel_stride, panels, 0);
     }
     t->ahead = ahead;
-    return b;
 }
 
 /* One register tile. Its shape is a constant at each call, so the sums stay in registers. */
@@ -509,12 +508,11 @@ INLINE void transform_channels(const in_t *pixels[IH][IW], size_t ahead, size_t 
     }
 }
 
-static void transform_input(const args_t *restrict p, size_t tile, const in_t *padding,
+static void transform_input(const args_t *restrict p, place at, const in_t *padding,
                             float *row, size_t matrix_stride)
 {
     const size_t channels = p->channels, n = sizeof(vf) / sizeof *row;
     const size_t ahead = TW * STRIDE * p->input_stride * sizeof(in_t);
-    const place at = place_of(p, tile);
     for (size_t phase = 0; phase < PHASES; phase++, row += channels) {
         const in_t *pixels[IH][IW];
         ROLLED for (size_t i = 0; i < IH; i++)
@@ -599,7 +597,8 @@ static int transform_output(const args_t *restrict p, const place *at, const flo
 /* The blocking, and where its buffers lie in scratch. Both operands are [tile][GEMM][channel]. */
 typedef struct {
     size_t tiles, columns, group, depth, bytes;
-    size_t input_matrix, input_row, sums_row;
+    size_t input_matrix, input_row, sums_matrix, sums_row;
+    place *places;
     const lhs_t **row_starts;
     lhs_t *transformed;
     sum_t *sums;
@@ -617,10 +616,23 @@ static workspace workspace_of(const args_t *p, void *scratch)
     w.input_matrix = round_up(depth_of(p) + (p->channels < 2 * LANES ? 2 * LANES : 0),
                               64 / sizeof(lhs_t));
     w.input_matrix += w.input_matrix % 128 ? 0 : 64 / sizeof(lhs_t);
-    w.input_row = spread(GEMMS * w.input_matrix * sizeof(lhs_t)) / sizeof(lhs_t);
-    w.sums_row = spread(GEMMS * w.group * sizeof(sum_t)) / sizeof(sum_t);
-    w.transformed = carve(scratch, &w.bytes, w.tiles * w.input_row * sizeof(lhs_t));
-    w.sums = carve(scratch, &w.bytes, w.tiles * w.sums_row * sizeof(sum_t));
+    w.sums_matrix = w.group;
+    if (w.group >= p->filters) {
+        /* Each GEMM's sums can overwrite the input of the one before, which is still in cache. */
+        const size_t slot = max_size(w.input_matrix * sizeof(lhs_t),
+                                     spread(w.group * sizeof(sum_t)));
+        const size_t row = spread((GEMMS + 1) * slot);
+        w.input_matrix = slot / sizeof(lhs_t), w.input_row = row / sizeof(lhs_t);
+        w.sums_matrix = slot / sizeof(sum_t), w.sums_row = row / sizeof(sum_t);
+        w.sums = carve(scratch, &w.bytes, w.tiles * row);
+        w.transformed = scratch ? (lhs_t *)w.sums + w.input_matrix : NULL;
+    } else {
+        w.input_row = spread(GEMMS * w.input_matrix * sizeof(lhs_t)) / sizeof(lhs_t);
+        w.sums_row = spread(GEMMS * w.group * sizeof(sum_t)) / sizeof(sum_t);
+        w.transformed = carve(scratch, &w.bytes, w.tiles * w.input_row * sizeof(lhs_t));
+        w.sums = carve(scratch, &w.bytes, w.tiles * w.sums_row * sizeof(sum_t));
+    }
+    w.places = carve(scratch, &w.bytes, w.tiles * sizeof(place));
     w.row_starts = carve(scratch, &w.bytes, w.tiles * sizeof(lhs_t *));
     w.padding = carve(scratch, &w.bytes, p->channels * sizeof(in_t));
     return w;
@@ -634,30 +646,64 @@ size_t sample_winograd_run_items(const args_t *p)
     return ceil_div(tile_count(p), w.tiles) * ceil_div(p->filters, w.columns);
 }
 
-/* All the GEMMs of a block of tiles, for `count` filters. `next` is the first filter after them. */
-static void multiply_all(const args_t *p, const workspace *w, size_t tiles, size_t first,
+INLINE place next_place(const args_t *p, place at)
+{
+    if (at.x + TW < p->output_width)
+        return (place){at.image, at.y, at.x + TW};
+    return at.y + TH < p->output_height ? (place){at.image, at.y + TH, 0} :
+        (place){at.image + 1, 0, 0};
+}
+
+/* A block's tiles, in this order: those that the image's bottom edge cuts, whole ones, those that
+ * its right edge cuts, and those that both do. */
+typedef struct { size_t whole, right, both, count; } block;
+
+static block arrange_tiles(const args_t *p, place *places, size_t first, size_t count)
+{
+    size_t ends[4], taken = 0;
+    for (size_t kind = 0; kind < 4; ends[kind++] = taken) {
+        place at = place_of(p, first);
+        for (size_t i = 0; i < count; i++, at = next_place(p, at)) {
+            const int bottom = at.y + TH > p->output_height, right = at.x + TW > p->output_width;
+            if (kind == (right ? 2u + bottom : 1u - bottom))
+                places[taken++] = at;
+        }
+    }
+    return (block){ends[0], ends[1], ends[2], count};
+}
+
+/* All the GEMMs of a block, for `count` filters. `next` is the first filter after them. */
+static void multiply_all(const args_t *p, const workspace *w, const block *b, size_t first,
                          size_t count, size_t next)
 {
     const size_t depth = depth_of(p), matrix = matrix_size(p);
     const rhs_t *const packed = p->packed;
-    product t = {.rows = w->row_starts, .sums_stride = w->sums_row, .pace = prefetch_pace(tiles)};
+    product t = {.sums_stride = w->sums_row};
     for (size_t g = 0; g < GEMMS; g++) {
+        /* The last row of GEMMs feeds only the last row of outputs, and likewise for columns. */
+        const size_t begin = g / IW == IH - 1 ? b->whole : 0;
+        const size_t end = g % IW == IW - 1 ? b->right : g / IW == IH - 1 ? b->both : b->count;
         const rhs_t *const following = packed +
             (g + 1 < GEMMS ? (g + 1) * matrix + first * depth : next * depth);
+        sum_t *const sums = w->sums + g * w->sums_matrix;
+        for (size_t i = 0; end - begin < b->count && i < b->count; i++)
+            if (i < begin || i >= end)
+                memset(sums + i * w->sums_row, 0, w->group * sizeof *sums);
+
+        t.rows = w->row_starts + begin;
         t.b = packed + g * matrix + first * depth;
-        for (size_t j = 0; j < count; j += NR) {
+        t.pace = prefetch_pace(max_size(end - begin, 1));
+        for (size_t j = 0; begin < end && j < count; j += NR) {
             size_t k = 0;
-            t.sums = w->sums + g * w->group + j;
+            t.sums = sums + begin * w->sums_row + j;
+            t.ahead = (uintptr_t)(j + NR < count ? t.b + depth * NR : following);
             do {
                 t.offset = g * w->input_matrix + k;
                 t.length = min_size(depth - k, w->depth);
                 t.accumulate = k > 0;
-                k += t.length;
-                t.ahead = (uintptr_t)(k < depth || j + NR < count ? t.b + t.length * NR :
-                                      following);
-                multiply(&t, tiles);
+                multiply(&t, end - begin);
                 t.b += t.length * NR;
-            } while (k < depth);
+            } while ((k += t.length) < depth);
         }
     }
 }
@@ -693,7 +739,7 @@ static NOINLINE void recompute(const args_t *p, const workspace *w, const place 
 {
     for (size_t j = 0; j < count; j += NR) {
         const size_t n = min_size(count - j, NR);
-        if (!transform_output(p, at, sums + j, w->group, first + j, n))
+        if (!transform_output(p, at, sums + j, w->sums_matrix, first + j, n))
             for (size_t y = 0; y < min_size(p->output_height - at->y, TH); y++)
                 for (size_t x = 0; x < min_size(p->output_width - at->x, TW); x++)
                     convolve_pixel(p, w->padding, at, y, x, first + j, n);
@@ -709,23 +755,25 @@ void sample_winograd_run(const void *args, size_t begin, size_t end, void *scrat
     for (size_t i = 0; i < w.tiles; i++)
         w.row_starts[i] = w.transformed + i * w.input_row;
 
+    block b = {0};
     for (size_t item = begin; item < end; item++) {
         const size_t first_tile = item / parts * w.tiles;
-        const size_t tiles = min_size(tile_count(p) - first_tile, w.tiles);
         const size_t start = item % parts * w.columns;
         const size_t stop = min_size(start + w.columns, p->filters);
-        if (item == begin || start == 0)
-            for (size_t i = 0; i < tiles; i++)
-                transform_input(p, first_tile + i, w.padding, w.transformed + i * w.input_row,
+        if (item == begin || start == 0) {
+            b = arrange_tiles(p, w.places, first_tile,
+                              min_size(tile_count(p) - first_tile, w.tiles));
+            for (size_t i = 0; i < b.count; i++)
+                transform_input(p, w.places[i], w.padding, w.transformed + i * w.input_row,
                                 w.input_matrix);
+        }
         for (size_t first = start; first < stop; first += w.group) {
             const size_t count = min_size(stop - first, w.group);
-            multiply_all(p, &w, tiles, first, count,
-                         first + count < p->filters ? first + count : 0);
-            for (size_t i = 0; i < tiles; i++) {
-                const place at = place_of(p, first_tile + i);
+            multiply_all(p, &w, &b, first, count, first + count < p->filters ? first + count : 0);
+            for (size_t i = 0; i < b.count; i++) {
+                const place at = w.places[i];
                 const sum_t *const sums = w.sums + i * w.sums_row;
-                if (!transform_output(p, &at, sums, w.group, first, count))
+                if (!transform_output(p, &at, sums, w.sums_matrix, first, count))
                     recompute(p, &w, &at, sums, first, count);
             }
         }

@@ -95,6 +95,7 @@ class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
             Member("kernel_width", "columns of taps"),
             Member("stride_x", "at least 1"),
             Member("dilation_x", "at least 1"),
+            Member("finite_weights", "1 if known, which lets it skip taps in the padding"),
             Member("image_block", "images in a work item; 0: default"),
             Member("height_block", "output rows in a work item; 0: default"),
             Member("width_block", "output columns in a work item; 0: default"),

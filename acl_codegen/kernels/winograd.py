@@ -160,9 +160,8 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
         config = self.config
         if config.quantized:
             return 1024
-        if config.gemm_count > 64:
-            return 32
-        return 64 if min(config.output_tile) > 6 else 128 if config.gemm_count > 36 else 256
+        magnifying_points = sum(max(inner - 4, 0) for inner in config.inner_tile)
+        return 256 >> max((magnifying_points - 3) // 2, 0)
 
     def _axes(self) -> list[Any]:
         forms = zip(self.config.output_tile, self.config.taps, strict=True)

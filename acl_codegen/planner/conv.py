@@ -1,8 +1,10 @@
 """A convolution layer, lowered to whichever kernel the cost model expects to be fastest."""
 
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
+
+import numpy as np
 
 from ..arrays import as_array
 from ..checks import one_of, pair
@@ -126,6 +128,14 @@ class ConvLayer(Layer):
         height, width, channels, filters = self.weights.shape
         return self.weights.reshape(height * width * channels, filters)
 
+    @cached_property
+    def _finite(self) -> bool:
+        """Weights that are not reused are stand-ins, which say nothing of the real ones."""
+        weights = self.weights
+        if weights.dtype.kind != "f" or weights.size == 0:
+            return True
+        return self.reused and bool(np.isfinite([weights.min(), weights.max()]).all())
+
     def _direct_plan(
         self, fields: dict[str, Any], g: Geometry, machine: Machine
     ) -> OperatorPlan[Any]:
@@ -202,6 +212,7 @@ class ConvLayer(Layer):
 
     def _call(self, plan: OperatorPlan[Any], g: Geometry, values: Args, schedule: Schedule) -> Call:
         extents = g.args() | {"m": g.pixels, "n": g.filters, "k": g.channels}
+        extents["finite_weights"] = int(isinstance(plan, ConvPlan) and self._finite)
         return Call(
             plan, plan.own({**values, **extents, **schedule.blocking}), g.output_shape,
             plan.config.output_dtype, _describe(plan), schedule.multiply_adds, schedule.threads,

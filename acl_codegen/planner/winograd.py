@@ -88,10 +88,12 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
         rows = charged_rows(ceil_div(tiles, max(count, 1)), block, threads)
         for group in sorted({even_block(columns, n * tile.nr, tile.nr) for n in (1, 2, 4, 8)}):
             transformed, sums = rows * a_tile, rows * gemms * group * 4
-            near = transformed + sums + min(gemms * depth * group * size, caches.l2 // 4)
+            # With all the filters in one group, the sums overwrite the transformed input.
+            scratch = max(transformed, sums) if group == filters else transformed + sums
+            near = scratch + min(gemms * depth * group * size, caches.l2 // 4)
             compute = needed * multiplying(tile, rows, columns, depth, ceil_div(depth, depth_block))
             memory = fetching(weights / max(parts, 1), weights + near, count, machine)
-            memory += streaming((transformed + sums) * ceil_div(columns, group), near, caches)
+            memory += streaming(scratch * ceil_div(columns, group), near, caches)
             transforms = rows * (
                 transform_in + columns * transform_out + CYCLES_A_GROUP * columns / group
             )

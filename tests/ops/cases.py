@@ -207,7 +207,7 @@ def random_conv(seed):
         choices = {"algorithm": rng.choice(["auto", "direct"])}
     elif form.input == "float32":
         kernel = rng.choice([(3, 3), (3, 3), (5, 5), (7, 7), (1, 3), (5, 1), (1, 7), (3, 5)])
-        tile = tuple(rng.randint(2, 9 - k) if k > 1 else 1 for k in kernel)
+        tile = tuple(rng.randint(2, 10 - k) if k > 1 else 1 for k in kernel)
         choices = {"algorithm": "winograd", "output_tile": rng.choice([None, tile])}
     if shape == "grouped":
         groups = rng.randint(2, 5)

@@ -10,7 +10,7 @@ import acl_codegen as acl
 from acl_codegen import reference
 
 from . import paths
-from .cases import DYNAMIC, matmul_case
+from .cases import DYNAMIC, FLOAT, REQUANTISED, Format, conv_case, matmul_case
 
 
 @pytest.fixture(params=paths.PATHS)
@@ -153,3 +153,25 @@ def test_an_int32_residual_saturates():
     a, b = np.int8([[1]]), np.int8([[1, -1, 1]])
     residual = np.int32([[2**31 - 1, -(2**31), 5]])
     assert acl.matmul(a, b, residual=residual).tolist() == [[2**31 - 1, -(2**31), 6]]
+
+
+@pytest.mark.parametrize("size", [1, 2, 7])
+@pytest.mark.parametrize("kernel", [(3, 3), (7, 5)])
+@pytest.mark.parametrize("channels", [3, 21])
+@pytest.mark.costly
+def test_taps_in_the_padding_are_left_out_only_where_they_add_nothing(
+    size, kernel, channels, target
+):
+    plain = Format("uint8", "int8", "int32")
+    for form in (FLOAT, plain, REQUANTISED):
+        case = conv_case((2, size, size, channels), kernel, 70, form, padding="same")
+        case.check(case.build(algorithm="direct", target=target)(case.x))
+
+    weights = np.ones((*kernel, channels, 70), np.float32)
+    weights[0, 0, 0, 5] = np.inf
+    x, options = (
+        np.ones((1, size, size, channels), np.float32),
+        {"padding": "same", "target": target},
+    )
+    for y in (acl.Conv2d(weights, **options)(x), acl.conv2d(x, weights, **options)):
+        assert np.isnan(y[0, 0, :, 5]).all() and np.isfinite(np.delete(y, 5, 3)).all()

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import acl_codegen as acl
 from acl_codegen import reference
-from acl_codegen.planner.winograd import FLOAT_EXTENTS
+from acl_codegen.planner.winograd import FLOAT_EXTENTS, LINE_EXTENTS
 
 from .cases import FLOAT, REQUANTISED, conv_case
 
@@ -18,8 +18,8 @@ BOUNDS = {  # by outputs and taps, as docs/accuracy.md gives them
     **dict.fromkeys([(2, 3), (3, 2)], 2e-6),
     **dict.fromkeys([(4, 3), (2, 5), (3, 4)], 8e-6),
     **dict.fromkeys([(5, 2), (5, 3)], 1.2e-5),
-    **dict.fromkeys([(4, 5), (3, 6), (2, 7)], 2e-5),
-    **dict.fromkeys([(6, 3), (5, 4), (7, 2)], BOUND),
+    **dict.fromkeys([(6, 3), (5, 4), (4, 5), (3, 6), (2, 7)], 2e-5),
+    **dict.fromkeys([(7, 3), (6, 4), (5, 5), (4, 6), (3, 7), (7, 2)], BOUND),
 }
 WINOGRAD = {"algorithm": "winograd"}
 
@@ -27,7 +27,7 @@ WINOGRAD = {"algorithm": "winograd"}
 @pytest.mark.parametrize(
     ("form", "choices"),
     [
-        *((FLOAT, WINOGRAD | {"output_tile": (size, size)}) for size in (2, 4, 6)),
+        *((FLOAT, WINOGRAD | {"output_tile": (size, size)}) for size in (2, 4, 7)),
         (REQUANTISED, WINOGRAD),
         (FLOAT, {"algorithm": "direct"}),
     ],
@@ -41,14 +41,14 @@ def test_every_tail_of_a_tile(form, choices, target):
         case.check(conv(case.x))
 
 
-@pytest.mark.parametrize("kernel", [(1, 3), (1, 5), (1, 7), (7, 1)])
+@pytest.mark.parametrize("kernel", [(1, 3), (1, 5), (7, 1)])
 @pytest.mark.costly
 def test_the_error_bound_holds_in_one_dimension(kernel, target):
+    largest = tuple(LINE_EXTENTS[taps][-1] if taps > 1 else 1 for taps in kernel)
+    choices = WINOGRAD | {"output_tile": largest}
     for size, cin, cout in ((7, 1024, 32), (24, 1024, 16), (48, 64, 64)):
-        case = conv_case((1, size, size, cin), kernel, cout, choices=WINOGRAD, padding="same")
-        conv = case.build(target=target)
-        error = reference.relative_error(conv(case.x), case.expected())
-        assert error <= 8e-6, conv.explain(case.x.shape)
+        case = conv_case((1, size, size, cin), kernel, cout, choices=choices, padding="same")
+        assert reference.relative_error(case.one_shot(target=target), case.expected()) <= 2e-5
 
 
 @pytest.mark.parametrize(("outputs", "taps"), BOUNDS)
