@@ -28,7 +28,8 @@ FINISH_CYCLES = {False: 0.6, True: 3}  # for a vector of output, by whether it i
 UNPREFETCHED = 0.6  # times the cost of streaming, for the first pass over a block of A
 CYCLES_A_RUN = 7
 CYCLES_A_PANEL = 35
-CYCLES_A_BLOCK = 400
+CYCLES_A_BLOCK = 200
+SHALLOW = 64  # under this depth, storing the output takes most of the time
 
 
 class Rows(NamedTuple):
@@ -103,7 +104,10 @@ def gemm_schedules(
     # Rows a multiple of 2 KiB apart crowd a few cache sets, which matters once they are reused.
     crowded = k * itemsize(plan.config.dtype) % 2048 == 0 and n >= 16 * plan.tile.nr and m > 8
     copies = crowded or not plan.reads_in_place
-    longest = max(LARGEST_STAGED // max(4 * k, 1), plan.tile.mr)
+    longest = LARGEST_STAGED // max(4 * k, 1)
+    if k < SHALLOW:  # each panel strides down the block's output, which should stay near
+        longest = machine.caches.l2 // 4 // max(n * itemsize(plan.config.epilogue.output), 1)
+    longest = max(longest, 2 * plan.tile.mr)
     sizes = block_sizes(m, [min(limit, longest) for limit in _tile_counts(plan)], plan.tile.mr)
     cuts = [
         Rows(

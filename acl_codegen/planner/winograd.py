@@ -77,7 +77,8 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
 
     most = max(LARGEST_BLOCK // max(a_tile, 1), tile.mr)
     # Large blocks overflow L2, which pays only if it spares passes over large weights.
-    large = weights > 8 * caches.l2 or tiles <= 12 * tile.mr
+    # Short passes read too little of each row to fetch it well from there.
+    large = depth_block > 32 and (weights > 8 * caches.l2 or tiles <= 12 * tile.mr)
     # One register tile a panel leaves no time to fetch the next from beyond L2.
     counts = [1] * (weights <= caches.l2) + [2, 3, 4, 6] + [9, 12] * large
     blocks = block_sizes(tiles, [min(count * tile.mr, most) for count in counts], tile.mr)
