@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..layout import Panels, itemsize
-from ..maths.integers import round_up
+from ..layout import CACHE_LINE, Panels, itemsize
+from ..maths.integers import ceil_div
 from ..targets import Caches, Step, Target
 
 
@@ -44,9 +44,10 @@ class Tile:
 
     @property
     def prefetches(self) -> int:
-        """One for every second cache line: a line's neighbour comes with it."""
+        """For the lines of B in one turn of the loop. Two tiles share the work where they are many."""
         step = self.step
-        return round_up(step.unroll * step.depth * self.nr * itemsize(step.rhs), 128) // 128
+        lines = ceil_div(step.unroll * step.depth * self.nr * itemsize(step.rhs), CACHE_LINE)
+        return lines if lines <= 2 else ceil_div(lines, 2)
 
     def depth_for(self, caches: Caches) -> int:
         """The depth of a pass: a tile's rows of A stay in L1, and one panel in a corner of L2."""
