@@ -361,11 +361,6 @@ INLINE void finish_vectors(out_t *out, const vf *sums, const column_terms *terms
     }
 }
 
-INLINE void finish(out_t *out, vf sum, const column_terms *terms, size_t n)
-{
-    finish_vectors(out, &sum, terms, 1, n);
-}
-
 /* Packed weights: GEMMS matrices of panels, then panels of the plain weights. */
 INLINE size_t depth_of(const args_t *p) { return round_up(PHASES * p->channels, KR); }
 INLINE size_t panel_size(const args_t *p) { return depth_of(p) * NR; }
@@ -542,36 +537,49 @@ INLINE void output_line(vf *y, const vf *x)
     y[3] = vf_fma(difference2, vf_splat(3.375f), vf_fma(difference1, vf_splat(0.24414062f), x[5]));
 }
 
-/* A^T m A for n filters, finished and cropped to `rows` x `columns`. */
+enum { AT_ONCE = 1 }; /* vectors of filters */
+
+/* A^T m A for n filters in some vectors, finished and cropped to `rows` x `columns`. */
 /* Returns the sum of the outputs, which is finite only if they all are. */
 INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t matrix_stride,
-                            size_t pixel, size_t rows, size_t columns, size_t filter, size_t n)
+                            size_t pixel, size_t rows, size_t columns, size_t filter,
+                            size_t vectors, size_t n)
 {
-    vf half[TH][IW];
-    ROLLED for (size_t j = 0; j < IW; j++) {
-        vf x[IH], y[TH];
-        UNROLLED for (size_t i = 0; i < IH; i++)
-            x[i] = vf_load(sums + (i * IW + j) * matrix_stride, LANES);
-        output_line(y, x);
-        UNROLLED for (size_t i = 0; i < TH; i++)
-            half[i][j] = y[i];
+    vf half[AT_ONCE][TH][IW];
+    column_terms terms[AT_ONCE];
+    ROLLED for (size_t k = 0; k < vectors; k++, sums += LANES) {
+        ROLLED for (size_t j = 0; j < IW; j++) {
+            vf x[IH], y[TH];
+            UNROLLED for (size_t i = 0; i < IH; i++)
+                x[i] = vf_load(sums + (i * IW + j) * matrix_stride, LANES);
+            output_line(y, x);
+            UNROLLED for (size_t i = 0; i < TH; i++)
+                half[k][i][j] = y[i];
+        }
     }
+    UNROLLED for (size_t k = 0; k < vectors; k++)
+        terms[k] = terms_of(p, filter + k * LANES, min_size(n, LANES));
 
-    const column_terms terms = terms_of(p, filter, n);
     const size_t stride = p->output_stride;
     vf total = vf_splat(0);
     ROLLED for (size_t i = 0; i < rows; i++, pixel += p->output_width) {
         out_t *const out = p->output + pixel * stride + filter;
-        vf y[TW];
-        UNROLLED for (size_t j = 0; j < TW; j++)
-            PREFETCH((uintptr_t)out + (TW + j) * stride * sizeof *out); /* for the next tile */
-        output_line(y, half[i]);
+        vf results[TW][AT_ONCE];
+        UNROLLED for (size_t j = 0; j < TW; j++) { /* for the next tile */
+            PREFETCH((uintptr_t)out + (TW + j) * stride * sizeof *out);
+        }
+        UNROLLED for (size_t k = 0; k < vectors; k++) {
+            vf y[TW];
+            output_line(y, half[k][i]);
+            UNROLLED for (size_t j = 0; j < TW; j++)
+                results[j][k] = y[j];
+            UNROLLED for (size_t j = 1; j < TW; j++)
+                y[0] = vf_add(y[0], y[j]);
+            total = vf_add(total, y[0]);
+        }
         UNROLLED for (size_t j = 0; j < TW; j++)
             if (j < columns)
-                finish(out + j * stride, y[j], &terms, n);
-        UNROLLED for (size_t j = 1; j < TW; j++)
-            y[0] = vf_add(y[0], y[j]);
-        total = vf_add(total, y[0]);
+                finish_vectors(out + j * stride, results[j], terms, vectors, n);
     }
     return total;
 }
@@ -583,14 +591,15 @@ static int transform_output(const args_t *restrict p, const place *at, const flo
     const size_t pixel = (at->image * p->output_height + at->y) * p->output_width + at->x;
     const size_t rows = min_size(p->output_height - at->y, TH);
     const size_t columns = min_size(p->output_width - at->x, TW);
+    const size_t step = AT_ONCE * LANES;
     size_t j = 0;
     vf total = vf_splat(0);
-    for (; j + LANES <= count; j += LANES)
+    for (; j + step <= count; j += step)
         total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns,
-                                                first + j, LANES));
-    if (j < count)
+                                                first + j, AT_ONCE, step));
+    for (; j < count; j += LANES)
         total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns,
-                                                first + j, count - j));
+                                                first + j, 1, min_size(count - j, LANES)));
     return all_finite(vf_mul(total, vf_splat(0x1p40f))); /* near overflow counts too */
 }
 
@@ -727,8 +736,8 @@ static void convolve_pixel(const args_t *p, const in_t *padding, const place *at
     for (size_t j = 0; j < n; j += LANES) {
         const size_t lanes = min_size(n - j, LANES);
         const column_terms terms = terms_of(p, filter + j, lanes);
-        finish(p->output + pixel * p->output_stride + filter + j, vf_load(sums + j, LANES), &terms,
-               lanes);
+        const vf sum = vf_load(sums + j, LANES);
+        finish_vectors(p->output + pixel * p->output_stride + filter + j, &sum, &terms, 1, lanes);
     }
 }
 

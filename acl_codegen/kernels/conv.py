@@ -1,16 +1,18 @@
 """Direct convolution as an implicit GEMM."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
+from ..checks import flag
+from ..errors import ArgumentError
 from ..geometry import Geometry, Window
 from ..layout import concatenate_bytes
 from ..maths.ranges import check_zero_point
 from ..signature import Member
 from ..targets import Target
-from .base import Args, Array, Run
+from .base import Args, Array, Run, option
 from .members import checked_members
 from .operator import BLOCK_MEMBERS, OperatorConfig, OperatorPlan, SweepingPlan, weight_offsets
 
@@ -73,8 +75,19 @@ class ConvolutionPlan(OperatorPlan[C]):
 class ConvConfig(OperatorConfig):
     """Direct convolution. Kernel size, stride, dilation and groups are run-time values."""
 
+    small_groups: bool = option(False, "for groups so small that several share a vector (x86)")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._normalise(small_groups=flag("small_groups", self.small_groups))
+
     def plan(self, target: Target) -> "ConvPlan":
-        return ConvPlan(self, target)
+        if not self.small_groups:
+            return ConvPlan(self, target)
+        plan = MergedGroupsPlan(replace(self, vectors=1), target)
+        if not plan.is_possible:
+            raise ArgumentError("small_groups needs an x86 target, and int8 weights without offset")
+        return plan
 
 
 class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
@@ -103,10 +116,35 @@ class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
         )
 
     def pack(self, weights: Array, args: Args) -> Array:
-        held, groups = self._held(weights), args["groups"]
+        held, banks = self._held(weights), 1 if self.merges_groups else args["groups"]
         height, width, channels, filters = held.shape
-        taps = width if args["dilation_x"] == groups == 1 else 1
-        runs = held.reshape(height * width // taps, taps * channels, groups, filters // groups)
-        panels = self.tile.panels.pack(runs.transpose(2, 0, 1, 3))  # [group][run][panel]...
+        taps = width if args["dilation_x"] == args["groups"] == 1 else 1
+        runs = held.reshape(height * width // taps, taps * channels, banks, filters // banks)
+        panels = self.tile.panels.pack(runs.transpose(2, 0, 1, 3))  # [bank][run][panel]...
         sums = [held.sum(axis=(0, 1, 2), dtype=np.int32)] if self.packs_sums else []
         return concatenate_bytes(panels.swapaxes(1, 2), *sums)
+
+
+class MergedGroupsPlan(ConvPlan):
+    """Several groups in each vector, whose lanes permute the input where others broadcast it."""
+
+    merges_groups = True
+
+    @property
+    def is_possible(self) -> bool:
+        """A weights' offset would need each group's own sum of the input."""
+        return self.target.arch == "x86_64" and not self.finish.offsets_weights
+
+    def fits(self, g: Geometry) -> bool:
+        lanes, depth = self.target.lanes, self.tile.step.depth
+        channels, filters = g.channels // g.groups, g.filters // g.groups
+        return (
+            g.groups > 1
+            and 0 < filters < lanes
+            and lanes % filters == channels % depth == 0
+            and channels <= filters * depth
+        )
+
+    def check(self, geometry: Geometry, weights: Array, epilogue: Args) -> None:
+        if not self.fits(geometry):
+            raise ArgumentError(f"these groups do not share a vector evenly on {self.target.name}")

@@ -156,6 +156,7 @@ class TiledPlan(OperatorPlan[C]):
 
     finishes_tiles = False  # runs the output stages straight from the tile's registers
     has_runs = False  # a row of A lies in several pieces
+    merges_groups = False  # each lane picks its own elements of A
 
     @cached_property
     def tile(self) -> Tile:

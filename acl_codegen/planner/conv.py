@@ -11,7 +11,7 @@ from ..checks import one_of, pair
 from ..errors import ArgumentError
 from ..geometry import Geometry, Pair, Shape, Window
 from ..kernels.base import Args, Array, Call
-from ..kernels.conv import ConvConfig, ConvPlan
+from ..kernels.conv import ConvConfig, ConvPlan, MergedGroupsPlan
 from ..kernels.depthwise import DepthwiseConfig, DepthwisePlan, is_depthwise
 from ..kernels.gemm import GemmPlan
 from ..kernels.operator import OperatorPlan
@@ -149,6 +149,9 @@ class ConvLayer(Layer):
                 "dilation": g.dilation_x,
             }
             return DepthwiseConfig(**fields, **across).plan(target)
+        merged = MergedGroupsPlan(replace(config, small_groups=True, vectors=1), target)
+        if merged.is_possible and merged.fits(g):
+            return merged
         vectors = panel_vectors(config.step(target), target, g.filters // g.groups)
         return replace(config, vectors=vectors).plan(target)
 

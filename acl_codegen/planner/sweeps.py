@@ -161,7 +161,8 @@ def direct_schedules(plan: ConvPlan, g: Geometry, machine: Machine) -> list[Sche
     cuts = [_pixel_cut(g, pixels, plan.tile.mr) for pixels in (1, *_tile_counts(plan))]
     cuts = [cut for cut in cuts[1:] if 4 * cut.staged <= LARGEST_STAGED] or cuts[:1]
     distinct = {tuple(cut.blocking.values()): cut for cut in cuts}.values()
-    columns = g.groups * round_up(g.filters // g.groups, plan.tile.nr)
+    banks = 1 if plan.merges_groups else g.groups
+    columns = banks * round_up(g.filters // banks, plan.tile.nr)
     runs = g.kernel_height * (1 if g.dilation_x == g.groups == 1 else g.kernel_width)
     depth = runs * round_up(g.depth // runs, plan.tile.step.depth)
     return list(_schedules(plan, distinct, g.pixels, columns, depth, machine, runs=runs))

@@ -21,7 +21,7 @@ from .cost import (
 )
 
 # Output extents that `auto` tries, by taps. They are few, so that few kernels are ever compiled.
-FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 6, 7), 4: (3, 5, 6), 5: (2, 4, 5), 6: (3, 4), 7: (2, 3)}
+FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 7), 4: (3, 5, 6), 5: (2, 4, 5), 6: (3, 4), 7: (2, 3)}
 LINE_EXTENTS = {2: (3, 7), 3: (2, 4, 7, 10), 4: (3, 7), 5: (2, 4, 8), 6: (3, 7), 7: (2, 4, 6)}
 INTEGER_EXTENTS = {2: (3, 5), 3: (2, 4)}
 LARGEST_BLOCK = 6 << 20  # bytes of transformed input in a work item
@@ -43,8 +43,8 @@ def usual_tiles(kernel_size: Pair, quantized: bool) -> list[Pair]:
         return []
     steps = range(-max(len(rows), len(columns)), 0)
     tiles = [(rows[max(i, -len(rows))], columns[max(i, -len(columns))]) for i in steps]
-    # Small images wait for their weights, so sizes between those of the squares pay.
-    return tiles + [(4, 2), (7, 5)] * (kernel_size == (3, 3) and not quantized)
+    # Small images wait for their weights, whose size doubles from the first tile to the second.
+    return tiles + [(4, 2)] * (kernel_size == (3, 3) and not quantized)
 
 
 def _points(extent: int, outputs: int, inner: int) -> int:

@@ -48,6 +48,10 @@ INLINE vi vi_shift_right(vi v, vi bits) { return _mm256_srav_epi32(v, bits); }
 
 INLINE vi vi_shift_right_unsigned(vi v, vi bits) { return _mm256_srlv_epi32(v, bits); }
 
+INLINE vf vf_permute(vf v, vi sources) { return _mm256_permutevar8x32_ps(v, sources); }
+
+INLINE vi vi_permute(vi v, vi sources) { return _mm256_permutevar8x32_epi32(v, sources); }
+
 INLINE vh vh_splat(int16_t x) { return _mm256_set1_epi16(x); }
 
 INLINE vh vh_add(vh a, vh b) { return _mm256_add_epi16(a, b); }
@@ -159,7 +163,7 @@ INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_
     const vh first = _mm256_adds_epi16(_mm256_packs_epi32(v[0], v[1 % vectors]), range->offset);
     const vh second = _mm256_adds_epi16(_mm256_packs_epi32(v[2 % vectors], v[3 % vectors]), range->offset);
     const vi mixed = _mm256_add_epi8(_mm256_min_epu8(_mm256_packus_epi16(first, second), range->width), range->low);
-    const vi bytes = _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    const vi bytes = vi_permute(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
     if (n == sizeof bytes)
         memcpy(p, &bytes, sizeof bytes);
     else

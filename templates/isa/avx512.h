@@ -48,6 +48,10 @@ INLINE vi vi_shift_right(vi v, vi bits) { return _mm512_srav_epi32(v, bits); }
 
 INLINE vi vi_shift_right_unsigned(vi v, vi bits) { return _mm512_srlv_epi32(v, bits); }
 
+INLINE vf vf_permute(vf v, vi sources) { return _mm512_permutexvar_ps(sources, v); }
+
+INLINE vi vi_permute(vi v, vi sources) { return _mm512_permutexvar_epi32(sources, v); }
+
 INLINE vh vh_splat(int16_t x) { return _mm512_set1_epi16(x); }
 
 INLINE vh vh_add(vh a, vh b) { return _mm512_add_epi16(a, b); }
@@ -140,7 +144,7 @@ INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_
     const vh second = _mm512_adds_epi16(_mm512_packs_epi32(v[2 % vectors], v[3 % vectors]), range->offset);
     const vi mixed = _mm512_add_epi8(_mm512_min_epu8(_mm512_packus_epi16(first, second), range->width), range->low);
     static const int32_t order[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    const vi bytes = _mm512_permutexvar_epi32(_mm512_loadu_si512(order), mixed);
+    const vi bytes = vi_permute(mixed, _mm512_loadu_si512(order));
     const uint64_t mask = UINT64_MAX >> (64 - n);
     if (vectors == 1)
         _mm_mask_storeu_epi8(p, (__mmask16)mask, _mm512_castsi512_si128(bytes));

@@ -9,6 +9,7 @@ from acl_codegen.runtime.host import host_machine
 from acl_codegen.runtime.jit import load
 
 LAYERS = {
+    "small groups": ((3, 3, 4, 20), {"groups": 5}),
     "pointwise": ((1, 1, 37, 45), {}),
     "direct": ((3, 2, 5, 46), {"groups": 2, "algorithm": "direct"}),
     "dilated": ((2, 3, 5, 45), {"dilation": 2}),

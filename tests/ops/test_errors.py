@@ -85,7 +85,7 @@ CONV_MISTAKES = [
     ({"algorithm": "winograd", "dilation": 2}, "dilation"),
     ({"algorithm": "winograd", "groups": 2, "weights": WEIGHTS[:, :, :2]}, "group"),
     ({"algorithm": "direct", "output_tile": (2, 2)}, "output_tile"),
-    ({"output_tile": (7, 7)}, "output_tile"),
+    ({"output_tile": (8, 7)}, "output_tile"),
     ({"output_tile": (0, 2)}, "output_tile"),
     ({"residual": X}, "residual"),
     ({"residual": np.ones((1, 4, 4, 8))}, "residual"),

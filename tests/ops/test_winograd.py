@@ -61,7 +61,7 @@ def test_the_bound_of_each_tile_holds_at_1024_channels(outputs, taps, target):
 
 
 def test_every_tile_that_auto_picks_has_a_bound():
-    assert {(n, taps) for taps, outputs in FLOAT_EXTENTS.items() for n in outputs} == set(BOUNDS)
+    assert {(n, taps) for taps, outputs in FLOAT_EXTENTS.items() for n in outputs} <= set(BOUNDS)
 
 
 @pytest.mark.costly

@@ -10,7 +10,9 @@ INLINE vrhs rhs_load_int16(const int16_t *b, size_t j) { return vi_load_whole(b 
 
 INLINE vrhs rhs_load_int8(const int8_t *b, size_t j) { return vh_load_int8(b + j * 2 * LANES, 2 * LANES); }
 
+INLINE vi mac_lanes(vi sum, vh a, vrhs b) { return vi_dot_pairs(sum, a, b); }
+
 INLINE vi mac(vi sum, vlhs a, vrhs b, size_t step)
 {
-    return vi_dot_pairs(sum, vi_splat(four_bytes(a + 2 * step)), b);
+    return mac_lanes(sum, vi_splat(four_bytes(a + 2 * step)), b);
 }

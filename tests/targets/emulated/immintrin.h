@@ -85,6 +85,11 @@ EMULATED void wide_storeu_ps(void *p, wide_ps v) { memcpy(p, &v, sizeof v); }
 EMULATED void wide_storeu_si512(void *p, wide_si v) { memcpy(p, &v, sizeof v); }
 EMULATED wide_ps wide_castsi512_ps(wide_si v) { return wide_loadu_ps(&v); }
 
+EMULATED wide_ps wide_permutexvar_ps(wide_si order, wide_ps a)
+{
+    return wide_castsi512_ps(wide_permutexvar_epi32(order, wide_loadu_si512(&a)));
+}
+
 SPLAT(wide_ps, set1_ps, float, _mm256_set1_ps)
 SPLAT(wide_si, set1_epi8, char, _mm256_set1_epi8)
 SPLAT(wide_si, set1_epi16, int16_t, _mm256_set1_epi16)
