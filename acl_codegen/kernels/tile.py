@@ -44,7 +44,7 @@ class Tile:
 
     @property
     def prefetches(self) -> int:
-        """For the lines of B in one turn of the loop. Two tiles share the work where they are many."""
+        """For the lines of B in a turn of the loop. Where they are many, two tiles share them."""
         step = self.step
         lines = ceil_div(step.unroll * step.depth * self.nr * itemsize(step.rhs), CACHE_LINE)
         return lines if lines <= 2 else ceil_div(lines, 2)
