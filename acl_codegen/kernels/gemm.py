@@ -52,10 +52,6 @@ class GemmPlan(SweepingPlan[GemmConfig]):
         return Packer(self.tile.panels, str(self.config.weights_dtype), self.config.transpose_b)
 
     @property
-    def reads_in_place(self) -> bool:
-        return self.config.dtype == self.tile.step.lhs
-
-    @property
     def usual_rows(self) -> int:
         return 24 * self.tile.mr
 

@@ -185,6 +185,10 @@ class SweepingPlan(TiledPlan[C]):
         """What `stage` reads: dynamic quantisation hands it int8."""
         return "int8" if self.config.epilogue.dynamic else self.config.dtype
 
+    @property
+    def reads_in_place(self) -> bool:
+        return self.config.dtype == self.tile.step.lhs
+
     @cached_property
     def finish(self) -> Finish:
         shifts = {("uint8", "int8"): -128, ("int8", "uint8"): 128}
