@@ -592,6 +592,8 @@ INLINE void space_rows(const lhs_t **restrict to, const lhs_t *first, size_t str
 typedef struct {
     size_t rows, first_column, columns, depth_block;
     const size_t *pixels;
+    uintptr_t next_input; /* which the last panel fetches, if there are any bytes */
+    size_t next_bytes;
     const int32_t *column_sums;
 } block;
 
@@ -639,6 +641,11 @@ static void sweep_pass(const args_t *p, const block *b, product *t, int last)
         t->ahead = (uintptr_t)(j + n < b->columns ? t->b + t->panel_stride :
                                panels + t->length * NR);
         t->pace = pace;
+        if (last && j + n == b->columns && b->next_bytes) {
+            const size_t turns = ceil_div(b->rows, MR) * (t->length / (UNROLL * KR));
+            t->ahead = b->next_input;
+            t->pace = min_size(b->next_bytes / max_size(turns * PREFETCHES, 1), 64);
+        }
         t->sink = last && n <= NR ? &s : NULL;
         if (t->sink)
             aim(&s, p, b, j, n);
@@ -669,10 +676,28 @@ static void sweep(const args_t *p, const block *b, const product *whole, int las
     } while (k < whole->length);
 }
 
+/* Which matrices a batch takes. */
+INLINE size_t matrix_count(const args_t *p) { return max_size(p->weights_count, 1); }
+
+INLINE size_t weights_matrix(const args_t *p, size_t batch)
+{
+    return p->weights_index ? p->weights_index[batch] : p->weights_count > 1 ? batch : 0;
+}
+
+INLINE const uint8_t *input_row(const args_t *p, size_t batch, size_t row)
+{
+    const size_t matrix = p->input_index ? p->input_index[batch] : batch;
+    return p->input + (matrix * max_size(p->input_rows, p->m) + row) * p->input_stride;
+}
+
+INLINE size_t output_row(const args_t *p, size_t batch, size_t row)
+{
+    return batch * max_size(p->output_rows, p->m) + row;
+}
+
 /* Packed weights: every matrix's panels, then every matrix's column sums. */
 INLINE size_t panel_size(const args_t *p) { return round_up(p->k, KR) * NR; }
 INLINE size_t matrix_size(const args_t *p) { return ceil_div(p->n, NR) * panel_size(p); }
-INLINE size_t matrix_count(const args_t *p) { return max_size(p->weights_count, 1); }
 
 INLINE size_t panels_bytes(const args_t *p)
 {
@@ -751,15 +776,15 @@ size_t sample_gemmlowp_run_items(const args_t *p)
     return max_size(p->batches, 1) * ceil_div(p->m, w.rows) * ceil_div(p->n, w.columns);
 }
 
-/* Takes `count` rows of one batch's input, from row `first`. */
-static void take_rows(const args_t *p, const workspace *w, size_t batch, size_t first, size_t count)
+/* Takes a block's rows of one batch's input, from row `first`. */
+static void take_rows(const args_t *p, const workspace *w, block *b, size_t batch, size_t first)
 {
-    const size_t matrix = p->input_index ? p->input_index[batch] : batch, stride = p->input_stride,
-        k = p->k;
-    const uint8_t *const rows = p->input +
-        (matrix * max_size(p->input_rows, p->m) + first) * stride;
+    const size_t count = b->rows, stride = p->input_stride, k = p->k;
+    const uint8_t *const rows = input_row(p, batch, first);
     size_t i = 0;
-    count_up(w->pixels, batch * max_size(p->output_rows, p->m) + first, count);
+    b->next_input = (uintptr_t)rows + count * stride * sizeof *rows;
+    b->next_bytes = min_size(p->m - first - count, count) * stride * sizeof *rows;
+    count_up(w->pixels, output_row(p, batch, first), count);
     if (stride == k && k < 256) { /* short rows are quicker as one long one */
         stage(w->staged, rows, count * k);
         space_rows(w->row_starts, w->staged, k, i = count);
@@ -784,13 +809,12 @@ void sample_gemmlowp_run(const void *args, size_t begin, size_t end, void *scrat
     };
     for (size_t item = begin; item < end; item++) {
         const size_t batch = item / across / down, first_row = item / across % down * w.rows;
-        const size_t usual_matrix = p->weights_count > 1 ? batch : 0;
-        const size_t matrix = p->weights_index ? p->weights_index[batch] : usual_matrix;
+        const size_t matrix = weights_matrix(p, batch);
         b.rows = min_size(p->m - first_row, w.rows);
         b.first_column = item % across * w.columns;
         b.columns = min_size(p->n - b.first_column, w.columns);
         if (item == begin || b.first_column == 0)
-            take_rows(p, &w, batch, first_row, b.rows);
+            take_rows(p, &w, &b, batch, first_row);
         if (p->packed) {
             t.b = (const rhs_t *)p->packed + matrix * matrix_size(p) +
                 b.first_column / NR * panel_size(p);

@@ -21,16 +21,22 @@ class GemmConfig(OperatorConfig):
     """C = A * B. float32 input with 8-bit weights is quantised row by row."""
 
     transpose_b: bool = option(False, "B is stored as N x K")
+    lengthwise: bool = option(False, "float32 dot products, for very few rows or columns")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._normalise(transpose_b=flag("transpose_b", self.transpose_b))
+        self._normalise(
+            transpose_b=flag("transpose_b", self.transpose_b),
+            lengthwise=flag("lengthwise", self.lengthwise),
+        )
+        if self.lengthwise and self.quantized:
+            raise ArgumentError("lengthwise needs float32 weights")
 
     def _weights_dtypes(self, float_input: bool) -> tuple[str, ...]:
         return ("float32", *BYTES) if float_input else BYTES
 
     def plan(self, target: Target) -> "GemmPlan":
-        return GemmPlan(self, target)
+        return (DotsPlan if self.lengthwise else GemmPlan)(self, target)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +56,14 @@ class GemmPlan(SweepingPlan[GemmConfig]):
     @property
     def packer(self) -> Packer:
         return Packer(self.tile.panels, str(self.config.weights_dtype), self.config.transpose_b)
+
+    @property
+    def strides_weights(self) -> bool:
+        return not (self.config.quantized or self.config.transpose_b)
+
+    def needs_no_packing(self, args: Args) -> bool:
+        """With one block of rows, `run` packs each column once itself, while it is in cache."""
+        return bool(args["m"] <= args["row_block"])
 
     @property
     def usual_rows(self) -> int:
@@ -97,3 +111,20 @@ class GemmPlan(SweepingPlan[GemmConfig]):
         shape = (*a.shape[:-1], n)
         values = checked_members(self.config.epilogue, shape, epilogue)
         return self._execute(run, args, shape, self._by_column(b), values)
+
+
+class DotsPlan(GemmPlan):
+    """The same arguments, of which it ignores the blocking."""
+
+    template = "gemm/dots.c.j2"
+
+    @property
+    def name(self) -> str:
+        return "dots_f32"
+
+    def needs_no_packing(self, args: Args) -> bool:
+        return self.config.transpose_b or args["n"] == 1
+
+    def pack(self, weights: Array, args: Args) -> Array:
+        by_column = self._by_column(weights if weights.ndim > 1 else weights[:, None])
+        return concatenate_bytes(np.ascontiguousarray(by_column.swapaxes(-1, -2)))

@@ -125,6 +125,10 @@ class OperatorPlan(PackingPlan[C]):
             *config.epilogue.members,
         )  # fmt: skip
 
+    def needs_no_packing(self, args: Args) -> bool:
+        """Whether weights that are used once are best left to `run`, with `packed` NULL."""
+        return False
+
     def _operands(self, x: Any, weights: Any) -> tuple[Array, Array]:
         return (
             dense_array("input", x, self.config.dtype),
@@ -157,6 +161,11 @@ class TiledPlan(OperatorPlan[C]):
     finishes_tiles = False  # runs the output stages straight from the tile's registers
     has_runs = False  # a row of A lies in several pieces
     merges_groups = False  # each lane picks its own elements of A
+
+    @property
+    def strides_weights(self) -> bool:
+        """Whether it can also read B as it is given."""
+        return False
 
     @cached_property
     def tile(self) -> Tile:

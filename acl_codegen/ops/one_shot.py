@@ -43,8 +43,8 @@ class OneShot(Operator):
 
     def _choose(self, shape: Shape, dtype: Any, residual: bool) -> Call:
         call = super()._choose(shape, dtype, residual)
-        # A GEMM with one block of rows packs each column itself, while it is in cache.
-        self._packs_first = "row_block" not in call.args or call.args["m"] > call.args["row_block"]
+        plan: Any = call.plan
+        self._packs_first = not plan.needs_no_packing(call.args)
         return call
 
     def _bind(self, call: Call) -> Job:

@@ -63,7 +63,9 @@ def _packing(plan: OperatorPlan[Any], g: Geometry, machine: Machine) -> float:
 def _describe(plan: OperatorPlan[Any]) -> str:
     if isinstance(plan, WinogradPlan):
         return f"winograd {plan.config.form}"
-    return {GemmPlan: "direct (1x1)", DepthwisePlan: "direct (depthwise)"}.get(type(plan), "direct")
+    if isinstance(plan, GemmPlan):
+        return "direct (1x1)"
+    return "direct (depthwise)" if isinstance(plan, DepthwisePlan) else "direct"
 
 
 def _is_pointwise(g: Geometry) -> bool:
@@ -140,7 +142,7 @@ class ConvLayer(Layer):
         self, fields: dict[str, Any], g: Geometry, machine: Machine
     ) -> OperatorPlan[Any]:
         if _is_pointwise(g):
-            return gemm_plan(fields, g.filters, machine)
+            return gemm_plan(fields, g.pixels, g.filters, g.channels, machine)
         target, config = machine.target, ConvConfig(**fields)
         if g.groups > 1 and is_depthwise(g, config.quantized):
             across: dict[str, Any] = {

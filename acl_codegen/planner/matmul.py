@@ -13,15 +13,20 @@ from ..quantization import Quantization
 from ..targets import Machine
 from .layer import WEIGHT_DTYPES, Layer, panel_vectors
 from .product import Product, matrix_extents, product_shape
-from .sweeps import gemm_schedules
+from .sweeps import CYCLES_A_LOAD, dots_cycles, gemm_schedules
 
 
 def gemm_plan(
-    fields: dict[str, Any], columns: int, machine: Machine, transpose_b: bool = False
+    fields: dict[str, Any], m: int, n: int, k: int, machine: Machine, reused: bool = True
 ) -> GemmPlan:
-    config = GemmConfig(**fields, transpose_b=transpose_b)
-    vectors = panel_vectors(config.step(machine.target), machine.target, columns)
-    return replace(config, vectors=vectors).plan(machine.target)
+    config, target = GemmConfig(**fields), machine.target
+    if not config.quantized:
+        # Dot products fill their vectors however few the columns, and read transposed B as it is.
+        narrow = n < target.lanes and dots_cycles(1, n, k, target) < CYCLES_A_LOAD * k + 6
+        once = config.transpose_b and not reused and m <= 8 and k >= m * target.lanes
+        if narrow or once:
+            return replace(config, lengthwise=True).plan(target)
+    return replace(config, vectors=panel_vectors(config.step(target), target, n)).plan(target)
 
 
 def _batch_args(product: Product) -> dict[str, Any]:
@@ -68,8 +73,9 @@ class MatMulLayer(Layer):
         product = product_shape(shape, self.weights.shape, adj_rhs=self.adj_rhs)
         check_size("the output", product.output_shape)
         n, k = product.n, product.k
-        plan = gemm_plan(fields, n, machine, self.adj_rhs)
         args = _batch_args(product) | values
+        fields["transpose_b"] = self.adj_rhs
+        plan = gemm_plan(fields, args["m"], n, k, machine, self.reused)
         args |= {"n": n, "k": k, "input_stride": k, "output_stride": n}
         schedules = gemm_schedules(plan, args["batches"], args["m"], n, k, machine, self.reused)
         return [

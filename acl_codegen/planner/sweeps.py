@@ -10,7 +10,7 @@ from ..kernels.gemm import GemmPlan
 from ..kernels.operator import SweepingPlan
 from ..layout import itemsize
 from ..maths.integers import ceil_div, even_block, round_up
-from ..targets import Machine
+from ..targets import Machine, Target
 from .cost import (
     Schedule,
     block_sizes,
@@ -26,6 +26,8 @@ from .cost import (
 LARGEST_STAGED = 8 << 20  # bytes of input that a work item may copy
 FINISH_CYCLES = {False: 0.6, True: 3}  # for a vector of output, by whether it is quantised
 UNPREFETCHED = 0.6  # times the cost of streaming, for the first pass over a block of A
+CYCLES_A_LOAD = 0.7  # of a multiply that has a load to itself
+CYCLES_A_TOTAL = 4  # to add up a vector's lanes
 CYCLES_A_RUN = 7
 CYCLES_A_PANEL = 35
 CYCLES_A_BLOCK = 200
@@ -98,9 +100,17 @@ def _schedules(
         yield Schedule(shared(total, items, threads), blocking, multiply_adds, threads)
 
 
+def dots_cycles(m: int, n: int, k: int, target: Target) -> float:
+    return m * n * (CYCLES_A_LOAD * ceil_div(k, target.lanes) + CYCLES_A_TOTAL)
+
+
 def gemm_schedules(
     plan: GemmPlan, batches: int, m: int, n: int, k: int, machine: Machine, reused: bool = True
 ) -> list[Schedule]:
+    if plan.config.lengthwise:
+        cycles = dots_cycles(batches * m, n, k, machine.target)
+        threads = useful_threads(cycles, machine)
+        return [Schedule(cycles / threads, {}, batches * m * n * k, threads)]
     # Rows a multiple of 2 KiB apart crowd a few cache sets, which matters once they are reused.
     crowded = k * itemsize(plan.config.dtype) % 2048 == 0 and n >= 16 * plan.tile.nr and m > 8
     copies = crowded or not plan.reads_in_place

@@ -20,6 +20,13 @@ INLINE vf vf_max(vf v, vf bound) { return _mm256_max_ps(bound, v); }
 
 INLINE vf vf_min(vf v, vf bound) { return _mm256_min_ps(bound, v); }
 
+INLINE float vf_total(vf v)
+{
+    const __m128 four = _mm_add_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+    const __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+}
+
 INLINE vf vf_from_int(vi v) { return _mm256_cvtepi32_ps(v); }
 
 INLINE vi vi_from_whole(vf v) { return _mm256_cvttps_epi32(v); }

@@ -20,6 +20,8 @@ INLINE vf vf_max(vf v, vf bound) { return _mm512_max_ps(bound, v); }
 
 INLINE vf vf_min(vf v, vf bound) { return _mm512_min_ps(bound, v); }
 
+INLINE float vf_total(vf v) { return _mm512_reduce_add_ps(v); }
+
 INLINE vf vf_from_int(vi v) { return _mm512_cvtepi32_ps(v); }
 
 INLINE vi vi_from_whole(vf v) { return _mm512_cvttps_epi32(v); }

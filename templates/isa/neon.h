@@ -25,6 +25,12 @@ INLINE vf vf_max(vf v, vf bound) { return vmaxq_f32(v, bound); }
 
 INLINE vf vf_min(vf v, vf bound) { return vminq_f32(v, bound); }
 
+INLINE float vf_total(vf v)
+{
+    const float32x2_t two = vadd_f32(vget_low_f32(v), vget_high_f32(v));
+    return vget_lane_f32(vpadd_f32(two, two), 0);
+}
+
 INLINE vf vf_from_int(vi v) { return vcvtq_f32_s32(v); }
 
 INLINE vi vi_from_whole(vf v) { return vcvtq_s32_f32(v); }

@@ -28,6 +28,8 @@ INLINE vf vf_max(vf v, vf bound) { LANEWISE(vf, LANES, v.at[i] < bound.at[i] ? b
 
 INLINE vf vf_min(vf v, vf bound) { LANEWISE(vf, LANES, v.at[i] > bound.at[i] ? bound.at[i] : v.at[i]); }
 
+INLINE float vf_total(vf v) { return (v.at[0] + v.at[2]) + (v.at[1] + v.at[3]); }
+
 INLINE vf vf_from_int(vi v) { LANEWISE(vf, LANES, (float)v.at[i]); }
 
 INLINE vi vi_from_whole(vf v) { LANEWISE(vi, LANES, (int32_t)v.at[i]); }

@@ -19,12 +19,13 @@ from tests.ops import test_acl_shapes as acl_shapes_
 from tests.ops import test_arithmetic as arithmetic
 from tests.ops import test_arrays as arrays
 from tests.ops import test_random as random
+from tests.ops import test_vectors as vectors
 from tests.ops import test_winograd as winograd
 from tests.ops.cases import FLOAT, SEEDS_PER_FORMAT, random_conv
 
 for module in (
     acl_shapes_, arithmetic, arrays, random, winograd, finalize, packing, prepare_b, phases, stages,
-    graph,
+    graph, vectors,
 ):  # fmt: skip
     prefix = module.__name__.rpartition(".")[2]
     tests = {name: test for name, test in vars(module).items() if name.startswith("test_")}
@@ -49,6 +50,7 @@ EVERYWHERE = {
     prepare_b.test_the_gemm_consumes_what_it_packs: {"dtype": ["uint8"]},
 }
 OWN_WORDS = {
+    vectors.test_few_columns: {"form": [FLOAT]},
     acl_shapes_.test_winograd: {},
     acl_shapes_.test_matmul: {"form": [FLOAT]},
     arithmetic.test_rounding_and_scales_above_one: {"product": [paths.packed]},

@@ -31,7 +31,7 @@ LOADS = {
     "vh_load_int8": "int8",
 }
 STORES = {"vf_store": "float32", "vi_store": "int32", "vi_store_bytes": "uint8"}
-OTHERS = ("vh_store_whole", "vi_store_saturated", "vb_load", "vb_store", "vb_zip")
+OTHERS = ("vf_total", "vh_store_whole", "vi_store_saturated", "vb_load", "vb_store", "vb_zip")
 LANEWISE = {name: word for name, word in WORDS.items() if name not in (*LOADS, *STORES, *OTHERS)}
 DTYPES = {"vf": "float32", "vi": "int32", "vh": "int16", "vb": "uint8"}
 DTYPES |= {"float": "float32", "int32_t": "int32", "int16_t": "int16"}
@@ -144,6 +144,11 @@ def test_saturating_store(target, limits):
         stored = apply(target, "vi_store_saturated", operands, np.zeros(n, np.uint8), n)
         expected = (values[:n] + zero_point).clip(low, high)
         np.testing.assert_array_equal(stored, expected.astype(np.uint8))
+
+
+def test_total(target):
+    values = np.float32(2) ** np.arange(target.lanes, dtype=np.float32)
+    assert apply(target, "vf_total", [values], np.zeros(1, np.float32), 0) == 2**target.lanes - 1
 
 
 def test_whole_store(target):

@@ -77,6 +77,12 @@ EMULATED wide_si wide_permutexvar_epi32(wide_si order, wide_si a)
     return order;
 }
 
+EMULATED float wide_reduce_add_ps(wide_ps v)
+{
+    const __m256 eight = _mm256_add_ps(v.half[0], v.half[1]);
+    return eight[0] + eight[1] + eight[2] + eight[3] + eight[4] + eight[5] + eight[6] + eight[7];
+}
+
 EMULATED __m256i wide_castsi512_si256(wide_si v) { return v.half[0]; }
 EMULATED __m128i wide_castsi512_si128(wide_si v) { return _mm256_castsi256_si128(v.half[0]); }
 EMULATED wide_ps wide_loadu_ps(const void *p) { wide_ps v; memcpy(&v, p, sizeof v); return v; }

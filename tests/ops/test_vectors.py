@@ -1,0 +1,43 @@
+"""Products with so few rows or columns that they skip the panels."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+
+import acl_codegen as acl
+
+from .cases import FLOAT, matmul_case
+
+
+@pytest.mark.parametrize("form", [FLOAT, replace(FLOAT, residual=True, activation="relu")])
+@pytest.mark.costly
+def test_few_columns(form, target):
+    for m, n, k in product((1, 5, 37), (1, 2), (48, 67, 301)):
+        case = matmul_case((m, k), (k, n), form)
+        operator = case.build(target=target)
+        assert "dots_f32" in operator.source(case.x.shape, residual=form.residual)
+        case.check(operator(case.x, **case.extra_inputs))
+        case.check(case.one_shot(target=target))
+
+
+@pytest.mark.parametrize("adj_rhs", [False, True])
+@pytest.mark.costly
+def test_few_rows_with_weights_that_are_used_once(adj_rhs, target):
+    for m, n, k in product(range(1, 15), (3, 64, 209), (5, 131, 1100)):
+        case = matmul_case((m, k), (k, n), adj_rhs=adj_rhs)
+        case.check(case.one_shot(target=target))
+
+
+def test_batches_of_vectors_broadcast():
+    case = matmul_case((2, 1, 9, 70), (3, 70, 1))
+    case.check(case.one_shot())
+
+
+def test_the_kernel_packs_what_numpy_packs():
+    b = np.arange(2 * 5 * 3, dtype=np.float32).reshape(2, 5, 3)
+    kernel, packed = acl.jit(acl.GemmConfig(lengthwise=True)), np.zeros(128, np.uint8)
+    kernel.run("pack", {"weights": b, "packed": packed, "n": 3, "k": 5, "weights_count": 2})
+    np.testing.assert_array_equal(packed, kernel.plan.pack(b, {}))
+    np.testing.assert_array_equal(kernel(b.mT, b), b.mT @ b)
