@@ -537,7 +537,7 @@ INLINE void output_line(vf *y, const vf *x)
     y[3] = vf_fma(difference2, vf_splat(3.375f), vf_fma(difference1, vf_splat(0.24414062f), x[5]));
 }
 
-enum { AT_ONCE = 1 }; /* vectors of filters */
+enum { AT_ONCE = 1 }; /* vectors of filters, which share a store if they are bytes */
 
 /* A^T m A for n filters in some vectors, finished and cropped to `rows` x `columns`. */
 /* Returns the sum of the outputs, which is finite only if they all are. */
@@ -547,7 +547,7 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
 {
     vf half[AT_ONCE][TH][IW];
     column_terms terms[AT_ONCE];
-    ROLLED for (size_t k = 0; k < vectors; k++, sums += LANES) {
+    ROLLED for (size_t k = 0; k < vectors; k++, sums += LANES)
         ROLLED for (size_t j = 0; j < IW; j++) {
             vf x[IH], y[TH];
             UNROLLED for (size_t i = 0; i < IH; i++)
@@ -556,7 +556,6 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
             UNROLLED for (size_t i = 0; i < TH; i++)
                 half[k][i][j] = y[i];
         }
-    }
     UNROLLED for (size_t k = 0; k < vectors; k++)
         terms[k] = terms_of(p, filter + k * LANES, min_size(n, LANES));
 
@@ -565,9 +564,8 @@ INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t 
     ROLLED for (size_t i = 0; i < rows; i++, pixel += p->output_width) {
         out_t *const out = p->output + pixel * stride + filter;
         vf results[TW][AT_ONCE];
-        UNROLLED for (size_t j = 0; j < TW; j++) { /* for the next tile */
+        UNROLLED for (size_t j = 0; j < TW; j++) /* for the next tile */
             PREFETCH((uintptr_t)out + (TW + j) * stride * sizeof *out);
-        }
         UNROLLED for (size_t k = 0; k < vectors; k++) {
             vf y[TW];
             output_line(y, half[k][i]);
@@ -664,7 +662,7 @@ INLINE place next_place(const args_t *p, place at)
 }
 
 /* A block's tiles, in this order: those that the image's bottom edge cuts, whole ones, those that
- * its right edge cuts, and those that both do. */
+ * its right edge cuts, and those that both do. The members say where each kind starts. */
 typedef struct { size_t whole, right, both, count; } block;
 
 static block arrange_tiles(const args_t *p, place *places, size_t first, size_t count)
@@ -673,8 +671,8 @@ static block arrange_tiles(const args_t *p, place *places, size_t first, size_t 
     for (size_t kind = 0; kind < 4; ends[kind++] = taken) {
         place at = place_of(p, first);
         for (size_t i = 0; i < count; i++, at = next_place(p, at)) {
-            const int bottom = at.y + TH > p->output_height, right = at.x + TW > p->output_width;
-            if (kind == (right ? 2u + bottom : 1u - bottom))
+            const size_t bottom = at.y + TH > p->output_height, right = at.x + TW > p->output_width;
+            if (kind == (right ? 2 + bottom : 1 - bottom))
                 places[taken++] = at;
         }
     }
@@ -695,6 +693,7 @@ static void multiply_all(const args_t *p, const workspace *w, const block *b, si
         const rhs_t *const following = packed +
             (g + 1 < GEMMS ? (g + 1) * matrix + first * depth : next * depth);
         sum_t *const sums = w->sums + g * w->sums_matrix;
+        /* What is left out must not look like an overflow. */
         for (size_t i = 0; end - begin < b->count && i < b->count; i++)
             if (i < begin || i >= end)
                 memset(sums + i * w->sums_row, 0, w->group * sizeof *sums);
