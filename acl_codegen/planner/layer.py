@@ -31,7 +31,7 @@ def panel_vectors(step: Step, target: Target, columns: int) -> int:
 
     def cost(tile: tuple[int, int]) -> float:
         rows, vectors = tile
-        return round_up(columns, vectors * target.lanes) * (1 + 0.4 / rows + 0.4 / vectors)
+        return round_up(columns, vectors * target.lanes) * (1 + 0.3 / rows + 0.35 / vectors**2)
 
     return min(step.tiles, key=cost)[1]
 
