@@ -59,7 +59,7 @@ class Epilogue:
         bound = "float32" if self.output == "float32" else "int32"
         bounds = (
             Member("low", "least output value: the activation, or the type's limit", bound),
-            Member("high", "greatest output value, likewise; always set both", bound),
+            Member("high", "greatest output value, not below low; always set both", bound),
         )
         b_offsets = Member("b_offsets", "[columns] in place of b_offset, or NULL", "int32", "read")
         by_stage = {

@@ -99,8 +99,10 @@ def layer_step(
         layer, shape = MatMulLayer(weights, bias, **options), (math.prod(x.shape[:-1]), x.shape[-1])
     call = layer.lower(shape, x.dtype, machine, residual="residual" in tensors)
     assert math.prod(call.output_shape) == math.prod(output.shape)
-    call = replace(call, args={**call.args, **_row_strides(tensors, order)})
-    return Step(name, call, tensors, source)
+    args = {**call.args, **_row_strides(tensors, order)}
+    if "finite_weights" in args:
+        args["finite_weights"] = int(np.isfinite(source.values()).all())
+    return Step(name, replace(call, args=args), tensors, source)
 
 
 def product_steps(name: str, a: View, b: View, output: View, machine: Machine) -> list[Step]:

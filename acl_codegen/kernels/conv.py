@@ -111,7 +111,7 @@ class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
             Member("finite_weights", "1 if known, which lets it skip taps in the padding"),
             Member("image_block", "images in a work item; 0: default"),
             Member("height_block", "output rows in a work item; 0: default"),
-            Member("width_block", "output columns in a work item; 0: default"),
+            Member("width_block", "output pixels across a work item; 0: default"),
             *BLOCK_MEMBERS,
         )
 
@@ -142,7 +142,7 @@ class MergedGroupsPlan(ConvPlan):
             g.groups > 1
             and 0 < filters < lanes
             and lanes % filters == channels % depth == 0
-            and channels <= filters * depth
+            and 0 < channels <= filters * depth
         )
 
     def check(self, geometry: Geometry, weights: Array, epilogue: Args) -> None:

@@ -52,4 +52,6 @@ def checked_members(epilogue: Epilogue, shape: tuple[int, ...], given: Args) -> 
     for name, member in members.items():
         if member.access == "read" and name not in (*values, *OPTIONAL_ARRAYS):
             raise ArgumentError(f"this kernel needs {name}=")
+    if values.get("low", 0) > values.get("high", 0):
+        raise ArgumentError(f"low={values['low']} is above high={values['high']}")
     return values | ({"residual_stride": shape[-1]} if epilogue.residual else {})

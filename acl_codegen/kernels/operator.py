@@ -21,7 +21,7 @@ from .tile import Tile
 
 SHORT_NAMES = {"float32": "f32", "int32": "s32", "uint8": "u8", "int8": "s8"}
 BLOCK_MEMBERS = (
-    Member("column_block", "output columns in a work item; 0: default"),
+    Member("column_block", "columns or filters in a work item; 0: default"),
     Member("depth_block", "depth of one pass; 0: default"),
 )
 

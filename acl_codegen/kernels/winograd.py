@@ -126,6 +126,7 @@ def phase_taps(kernel_size: Pair, stride: int) -> Pair:
 
 class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
     template = "winograd/fused.c.j2"
+    shallow = 128
 
     @property
     def name(self) -> str:
@@ -154,14 +155,14 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
     def recomputes(self) -> bool:
         return not self.config.quantized
 
-    @property
-    def deepest_pass(self) -> int:
+    def deepest_pass(self, depth: int) -> int:
         """Rounding error grows with the length of a running sum, and the transforms magnify it."""
         config = self.config
         if config.quantized:
             return 1024
         magnifying_points = sum(max(inner - 4, 0) for inner in config.inner_tile)
-        return 256 >> max((magnifying_points - 3) // 2, 0)
+        # The sum over the passes rounds too, so a greater depth wants longer ones.
+        return 256 >> max((magnifying_points - 3) // 2, 0) + (depth <= self.shallow)
 
     def _axes(self) -> list[Any]:
         forms = zip(self.config.output_tile, self.config.taps, strict=True)

@@ -113,7 +113,8 @@ class ConvLayer(Layer):
             return []
         self.algorithm = "winograd" if chosen else self.algorithm
         stride, undivided = window.stride[0], (*window.dilation, window.groups) == (1, 1, 1)
-        usual = usual_tiles(phase_taps(kernel_size, stride), dtype != "float32")
+        depth = window.weights[2] * stride**2
+        usual = usual_tiles(phase_taps(kernel_size, stride), depth, dtype != "float32")
         if self.algorithm == "auto":
             suits = undivided and window.stride in ((1, 1), (2, 2)) and max(kernel_size) > stride
             return usual if suits else []

@@ -15,6 +15,8 @@ from .layer import WEIGHT_DTYPES, Layer, panel_vectors
 from .product import Product, matrix_extents, product_shape
 from .sweeps import CYCLES_A_LOAD, dots_cycles, gemm_schedules
 
+CYCLES_A_ROW = 6  # of a tile one vector wide, beyond its multiplies
+
 
 def gemm_plan(
     fields: dict[str, Any], m: int, n: int, k: int, machine: Machine, reused: bool = True
@@ -22,7 +24,9 @@ def gemm_plan(
     config, target = GemmConfig(**fields), machine.target
     if not config.quantized:
         # Dot products fill their vectors however few the columns, and read transposed B as it is.
-        narrow = n < target.lanes and dots_cycles(1, n, k, target) < CYCLES_A_LOAD * k + 6
+        narrow = (
+            n < target.lanes and dots_cycles(1, n, k, target) < CYCLES_A_LOAD * k + CYCLES_A_ROW
+        )
         once = config.transpose_b and not reused and m <= 8 and k >= m * target.lanes
         if narrow or once:
             return replace(config, lengthwise=True).plan(target)

@@ -23,6 +23,7 @@ from .cost import (
 # Output extents that `auto` tries, by taps. They are few, so that few kernels are ever compiled.
 FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 7), 4: (3, 5, 6), 5: (2, 4, 5), 6: (3, 4), 7: (2, 3)}
 LINE_EXTENTS = {2: (3, 7), 3: (2, 4, 7, 10), 4: (3, 7), 5: (2, 4, 8), 6: (3, 7), 7: (2, 4, 6)}
+DEPTHS_FOR_SEVEN = range(17, 1025)  # elsewhere F(7x7,3x3) may pass the error bound
 INTEGER_EXTENTS = {2: (3, 5), 3: (2, 4)}
 LARGEST_BLOCK = 6 << 20  # bytes of transformed input in a work item
 INPUT_CYCLES, OUTPUT_CYCLES = 1.7, 2.6  # for a vector at each place of the inner tile
@@ -34,10 +35,12 @@ IMAGE_WAIT = 0.5  # of the time to stream the input and the output
 SCATTERED = 1.8  # times the cost of streaming, for the transforms' accesses to scratch
 
 
-def usual_tiles(kernel_size: Pair, quantized: bool) -> list[Pair]:
+def usual_tiles(kernel_size: Pair, depth: int, quantized: bool) -> list[Pair]:
     """Output tiles worth trying: the two axes grow together."""
     floats = LINE_EXTENTS if 1 in kernel_size else FLOAT_EXTENTS
     table = (INTEGER_EXTENTS if quantized else floats) | {1: (1,)}
+    if table[3][-1] == 7 and depth not in DEPTHS_FOR_SEVEN:
+        table[3] = (*table[3][:-1], 6)
     rows, columns = (table.get(taps, ()) for taps in kernel_size)
     if not rows or not columns:
         return []
@@ -58,7 +61,7 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     tiles = g.batch * ceil_div(g.output_height, height) * ceil_div(g.output_width, width)
     size, phases = itemsize(tile.step.lhs), plan.config.stride**2
     depth, filters = round_up(phases * g.channels, tile.step.depth), round_up(g.filters, tile.nr)
-    depth_block = even_block(depth, min(plan.deepest_pass, tile.depth_for(caches)), 8)
+    depth_block = even_block(depth, min(plan.deepest_pass(depth), tile.depth_for(caches)), 8)
     products = g.batch * math.prod(
         map(_points, (g.output_height, g.output_width), (height, width), plan.config.inner_tile)
     )

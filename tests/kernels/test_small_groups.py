@@ -38,3 +38,11 @@ def test_what_cannot_share_a_vector_is_refused():
         x, weights = np.ones((1, 3, 3, 6), np.float32), np.ones((3, 3, 3, 6), np.float32)
         with pytest.raises(acl.Error, match="share a vector"):
             acl.jit(config, "avx2")(x, weights, groups=2)
+
+
+@pytest.mark.parametrize(("dtype", "size", "groups"), [("uint8", 3, 1), ("float32", 1, 2)])
+def test_an_image_without_channels_is_not_read(dtype, size, groups):
+    """NumPy gives a reshaped empty array strides that lead far outside it."""
+    x, weights = np.empty(0, dtype).reshape(1, 2001, 2001, 0), np.zeros((size, size, 0, 4), dtype)
+    weights = weights.astype(np.int8 if dtype == "uint8" else dtype)
+    assert not acl.conv2d(x, weights, groups=groups, stride=2, algorithm="direct").any()

@@ -30,6 +30,19 @@ def test_few_rows_with_weights_that_are_used_once(adj_rhs, target):
         case.check(case.one_shot(target=target))
 
 
+def test_unpacked_weights_with_any_block_of_rows():
+    case, kernel = (
+        matmul_case((7, 32), (32, 200), replace(FLOAT, bias=False)),
+        acl.jit(acl.GemmConfig()),
+    )
+    args = {"m": 7, "n": 200, "k": 32, "input_stride": 32, "output_stride": 200}
+    args |= {"input": case.x, "weights": case.weights, "low": -np.inf, "high": np.inf}
+    for rows in range(1, 8):
+        output = np.zeros((7, 200), np.float32)
+        kernel.run("run", args | {"output": output, "row_block": rows})
+        case.check(output)
+
+
 def test_batches_of_vectors_broadcast():
     case = matmul_case((2, 1, 9, 70), (3, 70, 1))
     case.check(case.one_shot())

@@ -60,6 +60,17 @@ def test_the_bound_of_each_tile_holds_at_1024_channels(outputs, taps, target):
     assert error <= BOUNDS[outputs, taps]
 
 
+@pytest.mark.parametrize("channels", [16, 32])
+def test_the_bound_holds_for_unlucky_draws(channels):
+    """With few channels, single roundings decide the error, so its spread is widest."""
+    for seed in range(160, 200):
+        rng = np.random.default_rng(seed)
+        x = rng.standard_normal((1, 28, 28, channels), np.float32)
+        weights = rng.standard_normal((3, 3, channels, 32), np.float32)
+        y = acl.Conv2d(weights, padding=1, **WINOGRAD)(x)
+        assert reference.relative_error(y, reference.conv2d(x, weights, padding=1)) <= BOUND
+
+
 def test_every_tile_that_auto_picks_has_a_bound():
     assert {(n, taps) for taps, outputs in FLOAT_EXTENTS.items() for n in outputs} <= set(BOUNDS)
 
