@@ -84,10 +84,11 @@ NEON_DOT = replace(
     name="neon-dot",
     features=("neon", "dotprod"),
     flags=("-march=armv8.2-a+dotprod",),
+    headers=(*NEON.headers, "neon_dotprod.h"),
     dot=Step("neon_dot.h", "int8", "int8", _TILES_BY_LANE, 32, depth=4),
 )
 NEON_I8MM = replace(
-    NEON,
+    NEON_DOT,
     name="neon-i8mm",
     features=("neon", "dotprod", "i8mm"),
     flags=("-march=armv8.2-a+dotprod+i8mm",),

@@ -71,7 +71,7 @@ def _convolution(config: OperatorConfig, x: Array, **layer: Any) -> Sample:
         shape[:2] = config.kernel_size
         window.update(stride=config.stride)
     if isinstance(config, DepthwiseConfig):
-        shape[1:] = config.kernel_width, 1, _IMAGE[3]
+        shape[1:] = config.kernel_width, 1, _IMAGE[3] * config.depth_multiplier
         window.update(groups=_IMAGE[3], stride=(1, config.stride), dilation=(1, config.dilation))
     weights = random_array(config.weights_dtype, *shape)
     return Sample((x, weights), window, reference.conv2d(x, weights, **window, **layer))
@@ -97,7 +97,8 @@ def _operator(config: OperatorConfig) -> Sample:
     if isinstance(config, WinogradConfig):
         output_shape = (1, *(ceil_div(extent, config.stride) for extent in _IMAGE[1:3]), _FILTERS)
     if isinstance(config, DepthwiseConfig):
-        output_shape = (*_IMAGE[:2], ceil_div(_IMAGE[2], config.stride), _IMAGE[3])
+        filters = _IMAGE[3] * config.depth_multiplier
+        output_shape = (*_IMAGE[:2], ceil_div(_IMAGE[2], config.stride), filters)
     quant, columns = _quantization(config), output_shape[-1]
     bias = random_array("int32" if config.dtype in BYTES else "float32", columns)
     residual = random_array(config.output_dtype, *output_shape) if config.residual else None

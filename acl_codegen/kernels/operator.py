@@ -20,6 +20,7 @@ from .base import Args, Array, Config, PackingPlan, Run, option
 from .tile import Tile
 
 SHORT_NAMES = {"float32": "f32", "int32": "s32", "uint8": "u8", "int8": "s8"}
+SIGN_SHIFTS = {("uint8", "int8"): -128, ("int8", "uint8"): 128}  # by (stored, multiplied) type
 BLOCK_MEMBERS = (
     Member("column_block", "output columns in a work item; 0: default"),
     Member("depth_block", "depth of one pass; 0: default"),
@@ -177,7 +178,7 @@ class TiledPlan(OperatorPlan[C]):
 
     @property
     def packer(self) -> Packer:
-        return Packer(self.tile.panels, str(self.config.weights_dtype))
+        return Packer(self.tile.panels, str(self.config.weights_dtype), self.target.lanes)
 
     @property
     def usual_depth(self) -> int:
@@ -200,12 +201,11 @@ class SweepingPlan(TiledPlan[C]):
 
     @cached_property
     def finish(self) -> Finish:
-        shifts = {("uint8", "int8"): -128, ("int8", "uint8"): 128}
         step = self.tile.step
         return Finish(
             self.config.epilogue,
-            lhs_shift=shifts.get((self.staged_dtype, step.lhs), 0),
-            rhs_shift=shifts.get((str(self.config.weights_dtype), step.rhs), 0),
+            lhs_shift=SIGN_SHIFTS.get((self.staged_dtype, step.lhs), 0),
+            rhs_shift=SIGN_SHIFTS.get((str(self.config.weights_dtype), step.rhs), 0),
         )
 
     @property

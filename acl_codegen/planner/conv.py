@@ -12,12 +12,12 @@ from ..errors import ArgumentError
 from ..geometry import Geometry, Pair, Shape, Window
 from ..kernels.base import Args, Array, Call
 from ..kernels.conv import ConvConfig, ConvPlan, MergedGroupsPlan
-from ..kernels.depthwise import DepthwiseConfig, DepthwisePlan, is_depthwise
+from ..kernels.depthwise import DepthwiseConfig, DepthwisePlan, depthwise_fields, is_depthwise
 from ..kernels.gemm import GemmPlan
 from ..kernels.operator import OperatorPlan
 from ..kernels.winograd import WinogradConfig, WinogradPlan, phase_taps
 from ..layout import itemsize
-from ..maths.integers import round_up
+from ..maths.integers import even_block, round_up
 from ..quantization import Quantization
 from ..targets import Machine
 from .cost import Schedule, streaming, useful_threads
@@ -29,6 +29,14 @@ from .winograd import usual_tiles, winograd_schedules
 
 ALGORITHMS = ("auto", "winograd", "direct")
 WINOGRAD_MARGIN = 1.12  # direct convolution is more accurate and smaller, so it wins near ties
+
+
+def _depthwise_band(g: Geometry, threads: int, quantized: bool) -> int:
+    """Float rows that share no input gain nothing from a band, and stream best one by one."""
+    if g.stride_y >= g.kernel_height and not quantized:
+        return 1
+    rows = g.output_height if threads == 1 else g.batch * g.output_height // (2 * threads)
+    return even_block(g.output_height, min(rows, DepthwisePlan.usual_band))
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +54,8 @@ def _schedules(
         multiply_adds = g.pixels * g.depth * round_up(g.filters, machine.target.lanes)
         cycles = 2 * multiply_adds / machine.target.fma.rate
         threads = useful_threads(cycles, machine)
-        found = [Schedule(cycles / threads, {}, multiply_adds, threads)]
+        band = _depthwise_band(g, threads, plan.config.quantized)
+        found = [Schedule(cycles / threads, {"height_block": band}, multiply_adds, threads)]
     return sorted(found, key=lambda schedule: schedule.cycles)
 
 
@@ -145,12 +154,7 @@ class ConvLayer(Layer):
             return gemm_plan(fields, g.pixels, g.filters, g.channels, machine)
         target, config = machine.target, ConvConfig(**fields)
         if g.groups > 1 and is_depthwise(g, config.quantized):
-            across: dict[str, Any] = {
-                "kernel_width": g.kernel_width,
-                "stride": g.stride_x,
-                "dilation": g.dilation_x,
-            }
-            return DepthwiseConfig(**fields, **across).plan(target)
+            return DepthwiseConfig(**fields, **depthwise_fields(g)).plan(target)
         merged = MergedGroupsPlan(replace(config, small_groups=True, vectors=1), target)
         if merged.is_possible and merged.fits(g):
             return merged

@@ -176,3 +176,19 @@ INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_
     else
         copy_few(p, &bytes, n);
 }
+
+/* A vector as LANES / 4 pieces of 16 bytes. */
+INLINE vi vi_join(const vb *pieces) { return _mm256_set_m128i(pieces[1], pieces[0]); }
+
+INLINE vb vi_piece(vi v, size_t index) { return index ? _mm256_extracti128_si256(v, 1) : _mm256_castsi256_si128(v); }
+
+/* Alternates the `size`-byte elements of a and b, within each piece. */
+INLINE void vi_zip(vi *pair, vi a, vi b, size_t size)
+{
+    switch (size) {
+    case 1: pair[0] = _mm256_unpacklo_epi8(a, b), pair[1] = _mm256_unpackhi_epi8(a, b); break;
+    case 2: pair[0] = _mm256_unpacklo_epi16(a, b), pair[1] = _mm256_unpackhi_epi16(a, b); break;
+    case 4: pair[0] = _mm256_unpacklo_epi32(a, b), pair[1] = _mm256_unpackhi_epi32(a, b); break;
+    default: pair[0] = _mm256_unpacklo_epi64(a, b), pair[1] = _mm256_unpackhi_epi64(a, b); break;
+    }
+}

@@ -155,3 +155,31 @@ INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_
     else
         _mm512_mask_storeu_epi8(p, mask, bytes);
 }
+
+/* A vector as LANES / 4 pieces of 16 bytes. */
+INLINE vi vi_join(const vb *pieces)
+{
+    const vi half = _mm512_inserti32x4(_mm512_castsi128_si512(pieces[0]), pieces[1], 1);
+    return _mm512_inserti32x4(_mm512_inserti32x4(half, pieces[2], 2), pieces[3], 3);
+}
+
+INLINE vb vi_piece(vi v, size_t index)
+{
+    switch (index) {
+    case 0: return _mm512_castsi512_si128(v);
+    case 1: return _mm512_extracti32x4_epi32(v, 1);
+    case 2: return _mm512_extracti32x4_epi32(v, 2);
+    default: return _mm512_extracti32x4_epi32(v, 3);
+    }
+}
+
+/* Alternates the `size`-byte elements of a and b, within each piece. */
+INLINE void vi_zip(vi *pair, vi a, vi b, size_t size)
+{
+    switch (size) {
+    case 1: pair[0] = _mm512_unpacklo_epi8(a, b), pair[1] = _mm512_unpackhi_epi8(a, b); break;
+    case 2: pair[0] = _mm512_unpacklo_epi16(a, b), pair[1] = _mm512_unpackhi_epi16(a, b); break;
+    case 4: pair[0] = _mm512_unpacklo_epi32(a, b), pair[1] = _mm512_unpackhi_epi32(a, b); break;
+    default: pair[0] = _mm512_unpacklo_epi64(a, b), pair[1] = _mm512_unpackhi_epi64(a, b); break;
+    }
+}

@@ -25,6 +25,14 @@ INLINE vf vf_max(vf v, vf bound) { return vmaxq_f32(v, bound); }
 
 INLINE vf vf_min(vf v, vf bound) { return vminq_f32(v, bound); }
 
+INLINE vf vf_permute(vf v, vi lanes)
+{
+    const vb bytes = vreinterpretq_u8_f32(v);
+    const uint8x8x2_t table = { {vget_low_u8(bytes), vget_high_u8(bytes)} };
+    const vb order = vreinterpretq_u8_s32(vmlaq_n_s32(vdupq_n_s32(0x03020100), lanes, 0x04040404));
+    return vreinterpretq_f32_u8(vcombine_u8(vtbl2_u8(table, vget_low_u8(order)), vtbl2_u8(table, vget_high_u8(order))));
+}
+
 INLINE float vf_total(vf v)
 {
     const float32x2_t two = vadd_f32(vget_low_f32(v), vget_high_f32(v));
@@ -206,3 +214,5 @@ INLINE void vb_zip(vb *pair, vb a, vb b, size_t size)
         pair[1] = vcombine_u8(vget_high_u8(a), vget_high_u8(b));
     }
 }
+
+{% include "isa/one_piece.h" %}

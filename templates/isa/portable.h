@@ -28,6 +28,8 @@ INLINE vf vf_max(vf v, vf bound) { LANEWISE(vf, LANES, v.at[i] < bound.at[i] ? b
 
 INLINE vf vf_min(vf v, vf bound) { LANEWISE(vf, LANES, v.at[i] > bound.at[i] ? bound.at[i] : v.at[i]); }
 
+INLINE vf vf_permute(vf v, vi lanes) { LANEWISE(vf, LANES, v.at[lanes.at[i] & (LANES - 1)]); }
+
 INLINE float vf_total(vf v) { return (v.at[0] + v.at[2]) + (v.at[1] + v.at[3]); }
 
 INLINE vf vf_from_int(vi v) { LANEWISE(vf, LANES, (float)v.at[i]); }
@@ -149,3 +151,5 @@ INLINE void vb_zip(vb *pair, vb a, vb b, size_t size)
     }
     memcpy(pair, zipped, sizeof zipped);
 }
+
+{% include "isa/one_piece.h" %}

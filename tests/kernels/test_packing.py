@@ -19,6 +19,21 @@ LAYERS = {
 }
 
 
+def packed_both_ways(call, weights):
+    kernel = load(call.plan)
+    from_c = np.zeros(kernel.size("packed", call.args), np.uint8)
+    kernel.run("pack", {**call.args, "weights": weights, "packed": from_c})
+    return from_c, call.plan.pack(weights, call.args)
+
+
+@pytest.mark.parametrize("channels", [3, 21])
+def test_numpy_packs_depthwise_quads_as_c_does(channels):
+    weights = np.random.default_rng(4).integers(-128, 128, (2, 5, 1, channels), np.int8)
+    layer = ConvLayer(weights, groups=channels, quant=acl.Quantization(input_zero_point=7))
+    call = layer.lower((1, 9, 9, channels), "uint8", host_machine())
+    assert np.array_equal(*packed_both_ways(call, weights))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "uint8"])
 @pytest.mark.parametrize("kind", LAYERS)
 def test_numpy_packs_what_c_packs(kind, dtype):
@@ -31,10 +46,7 @@ def test_numpy_packs_what_c_packs(kind, dtype):
     )
     if dtype == "float32":  # in 8 bits, a dot product beats the phases
         assert ("winograd" in call.algorithm) == (kind in ("winograd", "phases"))
-    kernel = load(call.plan)
-    from_c = np.zeros(kernel.size("packed", call.args), np.uint8)
-    kernel.run("pack", {**call.args, "weights": weights, "packed": from_c})
-    from_numpy = call.plan.pack(weights, call.args)
+    from_c, from_numpy = packed_both_ways(call, weights)
     if "winograd" in call.algorithm and dtype == "float32":
         np.testing.assert_allclose(from_c.view(dtype), from_numpy.view(dtype), atol=1e-3)
     else:

@@ -18,6 +18,7 @@ from tests.ops import paths
 from tests.ops import test_acl_shapes as acl_shapes_
 from tests.ops import test_arithmetic as arithmetic
 from tests.ops import test_arrays as arrays
+from tests.ops import test_depthwise as depthwise
 from tests.ops import test_random as random
 from tests.ops import test_vectors as vectors
 from tests.ops import test_winograd as winograd
@@ -25,7 +26,7 @@ from tests.ops.cases import FLOAT, SEEDS_PER_FORMAT, random_conv
 
 for module in (
     acl_shapes_, arithmetic, arrays, random, winograd, finalize, packing, prepare_b, phases, stages,
-    graph, vectors,
+    graph, vectors, depthwise,
 ):  # fmt: skip
     prefix = module.__name__.rpartition(".")[2]
     tests = {name: test for name, test in vars(module).items() if name.startswith("test_")}
@@ -38,6 +39,7 @@ WITH_OWN_WORDS = ("neon", "neon-armv7", "avx512")
 
 # For each test, the values of its parameters that are kept: on every target, then on those above.
 EVERYWHERE = {
+    depthwise.test_every_kind_of_tile: {"layer": ["quads"]},
     acl_shapes_.test_gemmlowp: {},
     arithmetic.test_pairs_of_products_do_not_saturate: {
         "product": [paths.packed, paths.direct, paths.winograd]
@@ -50,6 +52,7 @@ EVERYWHERE = {
     prepare_b.test_the_gemm_consumes_what_it_packs: {"dtype": ["uint8"]},
 }
 OWN_WORDS = {
+    depthwise.test_every_kind_of_tile: {"layer": ["quads", "multiplier"]},
     vectors.test_few_columns: {"form": [FLOAT]},
     acl_shapes_.test_winograd: {},
     acl_shapes_.test_matmul: {"form": [FLOAT]},

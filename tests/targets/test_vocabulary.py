@@ -32,6 +32,7 @@ LOADS = {
 }
 STORES = {"vf_store": "float32", "vi_store": "int32", "vi_store_bytes": "uint8"}
 OTHERS = ("vf_total", "vh_store_whole", "vi_store_saturated", "vb_load", "vb_store", "vb_zip")
+OTHERS += ("vf_permute", "vi_join", "vi_piece", "vi_zip")  # test_copy.py covers the last three
 LANEWISE = {name: word for name, word in WORDS.items() if name not in (*LOADS, *STORES, *OTHERS)}
 DTYPES = {"vf": "float32", "vi": "int32", "vh": "int16", "vb": "uint8"}
 DTYPES |= {"float": "float32", "int32_t": "int32", "int16_t": "int16"}
@@ -155,6 +156,14 @@ def test_whole_store(target):
     values = whole_range(np.random.default_rng(0), "int16", 2 * target.lanes)
     stored = apply(target, "vh_store_whole", [values], np.zeros_like(values), 0)
     np.testing.assert_array_equal(stored, values)
+
+
+def test_permute(target):
+    rng = np.random.default_rng(0)
+    values = whole_range(rng, "float32", target.lanes)
+    lanes = rng.integers(0, target.lanes, target.lanes, np.int32)
+    permuted = apply(target, "vf_permute", [values, lanes], np.zeros_like(values), 0)
+    np.testing.assert_array_equal(permuted, values[lanes])
 
 
 @pytest.mark.parametrize("size", [1, 2, 4, 8])

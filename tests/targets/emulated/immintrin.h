@@ -90,6 +90,9 @@ EMULATED wide_si wide_loadu_si512(const void *p) { wide_si v; memcpy(&v, p, size
 EMULATED void wide_storeu_ps(void *p, wide_ps v) { memcpy(p, &v, sizeof v); }
 EMULATED void wide_storeu_si512(void *p, wide_si v) { memcpy(p, &v, sizeof v); }
 EMULATED wide_ps wide_castsi512_ps(wide_si v) { return wide_loadu_ps(&v); }
+EMULATED wide_si wide_inserti32x4(wide_si v, __m128i piece, int index) { memcpy(v.at + 4 * index, &piece, 16); return v; }
+EMULATED __m128i wide_extracti32x4_epi32(wide_si v, int index) { return _mm_loadu_si128((const __m128i *)(v.at + 4 * index)); }
+EMULATED wide_si wide_castsi128_si512(__m128i piece) { return wide_inserti32x4((wide_si){0}, piece, 0); }
 
 EMULATED wide_ps wide_permutexvar_ps(wide_si order, wide_ps a)
 {
@@ -111,6 +114,8 @@ BINARY(wide_si, sllv_epi32) BINARY(wide_si, srav_epi32) BINARY(wide_si, srlv_epi
 BINARY(wide_si, add_epi8) BINARY(wide_si, min_epu8) BINARY(wide_si, adds_epi16)
 BINARY(wide_si, packs_epi32) BINARY(wide_si, packus_epi16)
 BINARY_AS(wide_si, xor_si512, _mm256_xor_si256)
+BINARY(wide_si, unpacklo_epi8) BINARY(wide_si, unpacklo_epi16) BINARY(wide_si, unpacklo_epi32) BINARY(wide_si, unpacklo_epi64)
+BINARY(wide_si, unpackhi_epi8) BINARY(wide_si, unpackhi_epi16) BINARY(wide_si, unpackhi_epi32) BINARY(wide_si, unpackhi_epi64)
 SHIFT(slli_epi64) SHIFT(srli_epi64)
 WIDEN(cvtepu8_epi32, __m128i, a, _mm_srli_si128(a, 8))
 WIDEN(cvtepi8_epi32, __m128i, a, _mm_srli_si128(a, 8))
