@@ -126,7 +126,7 @@ class Finish:
 
     @property
     def saturates(self) -> bool:
-        return "saturate" in self.stages
+        return self.epilogue.output in BYTES
 
     @property
     def vector(self) -> str:
@@ -136,7 +136,3 @@ class Finish:
     @property
     def result(self) -> str:
         return "value" if self.epilogue.output == "float32" else "sum"
-
-    @property
-    def store(self) -> str:
-        return "vi_store_bytes" if self.epilogue.output in BYTES else f"{self.vector}_store"

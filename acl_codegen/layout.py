@@ -52,6 +52,7 @@ class Packer:
 
     panels: Panels
     source: str
+    lanes: int  # of the target
     transposed: bool = False
 
     @property
@@ -86,6 +87,23 @@ class Packer:
         return gcd(self.block_columns, self.panels.width)
 
     @property
+    def blocks(self) -> int:
+        """That one of the target's vectors packs at once, if it is then stored within a panel."""
+        blocks = 4 * self.lanes // VECTOR_BYTES
+        if self.transposed:
+            fits = self.panels.width % (blocks * self.block_columns) == 0
+        else:
+            group = self.panels.depth * itemsize(self.source)
+            fits = self.panels.depth in (2, 4) and self.panels.width * group % (4 * self.lanes) == 0
+        return blocks if fits else 1
+
+    @property
+    def lane_order(self) -> list[int]:
+        """Deals a row's lanes to the pieces of a vector, as many at a time as interleave to one."""
+        lanes = np.arange(self.lanes).reshape(self.panels.depth, self.blocks, -1)
+        return [int(lane) for lane in lanes.swapaxes(0, 1).flat]
+
+    @property
     def pass_depth(self) -> int:
         """Depth packed across all columns at a time: few rows, or a page of each column."""
-        return 1024 if self.transposed else max(self.panels.depth, 8)
+        return 1024 if self.transposed else max(self.panels.depth, 16)

@@ -40,6 +40,17 @@ INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 INLINE size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
 
+/* memcpy for fewer than 32 bytes, without the call. */
+INLINE void copy_few(void *to, const void *from, size_t bytes)
+{
+    size_t done = 0;
+    UNROLLED for (size_t piece = 16; piece > 0; piece /= 2)
+        if (bytes & piece) {
+            memcpy((char *)to + done, (const char *)from + done, piece);
+            done += piece;
+        }
+}
+
 INLINE int32_t four_bytes(const void *p)
 {
     int32_t word;
@@ -64,8 +75,6 @@ INLINE vi vi_splat(int32_t x) { return vdupq_n_s32(x); }
 INLINE vi vi_add(vi a, vi b) { return as_signed(vaddq_u32(as_unsigned(a), as_unsigned(b))); }
 INLINE vi vi_mul(vi a, vi b) { return as_signed(vmulq_u32(as_unsigned(a), as_unsigned(b))); }
 INLINE vi vi_fma(vi a, vi b, vi c) { return vmlaq_s32(c, a, b); }
-INLINE vi vi_max(vi a, vi b) { return vmaxq_s32(a, b); }
-INLINE vi vi_min(vi a, vi b) { return vminq_s32(a, b); }
 INLINE vi vi_shift_right(vi v, vi bits) { return vshlq_s32(v, vnegq_s32(bits)); }
 
 /* Fewer than LANES 32-bit elements. */
@@ -86,19 +95,26 @@ INLINE vi vi_load(const int32_t *p, size_t n)
     return n == LANES ? vld1q_s32(p) : first_words(p, n);
 }
 
-/* Keeps the low byte of each lane. */
-INLINE void vi_store_bytes(void *p, vi v, size_t n)
+/* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
+INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
 {
-    const int16x4_t halves = vmovn_s32(v);
-    const int32_t lanes = vget_lane_s32(vreinterpret_s32_s8(vmovn_s16(vcombine_s16(halves,
-        halves))), 0);
-    if (n == LANES)
-        memcpy(p, &lanes, LANES);
-    else
-        UNROLLED for (size_t i = 0; i < LANES - 1; i++) {
-            if (i < n)
-                ((uint8_t *)p)[i] = (uint8_t)(lanes >> 8 * i);
-        }
+    return (byte_range){vdupq_n_s16((int16_t)(zero_point - low)), vdupq_n_u8((uint8_t)(high - low)),
+                        vdupq_n_u8((uint8_t)low)};
+}
+
+INLINE uint8x8_t saturate_pair(vi a, vi b, int16x8_t offset)
+{
+    return vqmovun_s16(vqaddq_s16(vcombine_s16(vqmovn_s32(a), vqmovn_s32(b)), offset));
+}
+
+/* The first n lanes of up to four vectors, moved by the zero point and cut to the range. */
+INLINE void vi_store_saturated(void *p, const vi *v, size_t vectors, const byte_range *range,
+                               size_t n)
+{
+    const uint8x8_t first = saturate_pair(v[0], v[1 % vectors], range->offset);
+    const uint8x8_t second = saturate_pair(v[2 % vectors], v[3 % vectors], range->offset);
+    const vb bytes = vaddq_u8(vminq_u8(vcombine_u8(first, second), range->width), range->low);
+    copy_few(p, &bytes, n);
 }
 
 typedef sample_finalize_args args_t;
@@ -127,6 +143,7 @@ typedef struct {
     vi a_term;
     vi b_offset;
     vi c_offset, c_mult_int, shift;
+    byte_range range;
 } column_terms;
 
 INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t column, size_t n)
@@ -139,6 +156,7 @@ INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t
     t.c_offset = vi_splat(p->c_offset);
     t.c_mult_int = vi_splat((int32_t)((uint32_t)p->c_mult_int * left));
     t.shift = vi_splat(p->shift < 0 ? 0 : p->shift > 31 ? 31 : p->shift);
+    t.range = byte_range_of(0, 0, 255);
     return t;
 }
 
@@ -147,18 +165,18 @@ INLINE column_terms terms_of(const args_t *p, const int32_t *column_sums, size_t
 INLINE void finish_vectors(out_t *out, const vi *sums, const column_terms *terms, row_terms row,
                            size_t vectors, size_t columns)
 {
+    vi results[4] = {vi_splat(0)};
     UNROLLED for (size_t i = 0; i < vectors; i++) {
         if (i > 0 && i * LANES >= columns)
             break;
-        const size_t n = min_size(columns - i * LANES, LANES);
         const column_terms *const t = terms + i;
         vi sum = sums[i];
         sum = vi_add(sum, t->a_term);
         sum = vi_fma(t->b_offset, vi_splat(row.sum), sum);
         sum = vi_shift_right(vi_mul(vi_add(sum, t->c_offset), t->c_mult_int), t->shift);
-        sum = vi_min(vi_max(sum, vi_splat(0)), vi_splat(255));
-        vi_store_bytes(out + i * LANES, sum, n);
+        results[i] = sum;
     }
+    vi_store_saturated(out, results, vectors, &terms->range, columns);
 }
 
 INLINE void finish(out_t *out, vi sum, const column_terms *terms, row_terms row, size_t n)
@@ -166,16 +184,24 @@ INLINE void finish(out_t *out, vi sum, const column_terms *terms, row_terms row,
     finish_vectors(out, &sum, terms, row, 1, n);
 }
 
-enum { ROWS = 4 }; /* of one batch in a work item; they share each column's terms */
+enum {
+    ROWS = 4, /* of one batch in a work item; they share each column's terms */
+    VECTORS = 4 /* that narrow to one of bytes */
+};
 
 INLINE void finalize_columns(const args_t *p, const row_terms *sums, size_t batch, size_t first,
-                             size_t rows, size_t column, size_t n)
+                             size_t rows, size_t column, size_t vectors, size_t n)
 {
-    const column_terms terms = terms_of(p, p->sum_col + batch * p->sum_col_stride, column, n);
+    column_terms terms[VECTORS];
+    UNROLLED for (size_t j = 0; j < vectors; j++)
+        terms[j] = terms_of(p, p->sum_col + batch * p->sum_col_stride, column + j * LANES, n);
     UNROLLED for (size_t i = 0; i < rows; i++) {
         const size_t row = batch * p->m + first + i;
-        const vi sum = vi_load(p->input + row * p->input_stride + column, n);
-        finish(p->output + row * p->output_stride + column, sum, &terms, sums[i], n);
+        vi products[VECTORS];
+        UNROLLED for (size_t j = 0; j < vectors; j++)
+            products[j] = vi_load(p->input + row * p->input_stride + column + j * LANES, n);
+        finish_vectors(p->output + row * p->output_stride + column, products, terms, sums[i],
+                       vectors, vectors * n);
     }
 }
 
@@ -187,10 +213,10 @@ INLINE void finalize_rows(const args_t *p, size_t batch, size_t first, size_t ro
         sums[i].sum = (int32_t)(stored + (uint32_t)p->a_offset * (uint32_t)p->k);
     }
     size_t j = 0;
-    for (; j + LANES <= p->n; j += LANES)
-        finalize_columns(p, sums, batch, first, rows, j, LANES);
-    if (j < p->n)
-        finalize_columns(p, sums, batch, first, rows, j, p->n - j);
+    for (; j + VECTORS * LANES <= p->n; j += VECTORS * LANES)
+        finalize_columns(p, sums, batch, first, rows, j, VECTORS, LANES);
+    for (; j < p->n; j += LANES)
+        finalize_columns(p, sums, batch, first, rows, j, 1, min_size(p->n - j, LANES));
 }
 
 size_t sample_finalize_run_items(const args_t *p)

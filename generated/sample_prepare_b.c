@@ -47,6 +47,17 @@ INLINE size_t block_size(size_t chosen, size_t usual, size_t extent)
     return max_size(min_size(chosen ? chosen : usual, extent), 1);
 }
 
+/* memcpy for fewer than 32 bytes, without the call. */
+INLINE void copy_few(void *to, const void *from, size_t bytes)
+{
+    size_t done = 0;
+    UNROLLED for (size_t piece = 16; piece > 0; piece /= 2)
+        if (bytes & piece) {
+            memcpy((char *)to + done, (const char *)from + done, piece);
+            done += piece;
+        }
+}
+
 #include <arm_neon.h>
 
 /* Vectors of float, int32 and int16. Loads and stores touch the first n elements only. Integer
@@ -125,14 +136,14 @@ INLINE const weight_t *element(const weight_t *b, size_t stride, size_t k, size_
     return b + k * stride + column;
 }
 
-INLINE rhs_t packed_value(weight_t weight) { return weight; }
+enum { BLOCK_DEPTH = 4, BLOCK_COLUMNS = 16, PASS_DEPTH = 16 };
 
-enum { BLOCK_DEPTH = 4, BLOCK_COLUMNS = 16, PASS_DEPTH = 8 };
+enum { VECTORS = 4, PIECE = 16 }; /* a piece lies within one panel */
 
+/* Reads a whole block, and stores the groups that start within depth x columns. */
 INLINE void pack_block(rhs_t *restrict panels, size_t panel_stride, const weight_t *restrict from,
-                       size_t stride, size_t k, size_t column)
+                       size_t stride, size_t k, size_t column, size_t depth, size_t columns)
 {
-    enum { VECTORS = 4, PIECE = 16 }; /* a piece lies within one panel */
     vb v[VECTORS];
     UNROLLED for (size_t i = 0; i < VECTORS; i++)
         v[i] = vb_load(from + i * stride);
@@ -140,9 +151,21 @@ INLINE void pack_block(rhs_t *restrict panels, size_t panel_stride, const weight
     UNROLLED for (size_t j = 0; j < BLOCK_COLUMNS; j += PIECE) {
         rhs_t *const to = panels + slot(k, column + j, panel_stride);
         UNROLLED for (size_t i = 0; i < BLOCK_DEPTH; i += KR)
-            store_piece(to + i * NR, v, (i * BLOCK_COLUMNS + j * KR) * sizeof *to,
-                        PIECE * KR * sizeof *to);
+            if (i < depth && j < columns)
+                store_piece(to + i * NR, v, (i * BLOCK_COLUMNS + j * KR) * sizeof *to,
+                            PIECE * KR * sizeof *to);
     }
+}
+
+/* A block at the edge of B goes through a padded copy. */
+INLINE void pack_edge(rhs_t *panels, size_t panel_stride, const weight_t *from, size_t stride,
+                      size_t k, size_t column, size_t depth, size_t columns)
+{
+    weight_t block[VECTORS * BLOCK_COLUMNS];
+    memset(block, 0, sizeof block);
+    for (size_t i = 0; i < depth; i++)
+        copy_few(block + i * BLOCK_COLUMNS, from + i * stride, columns * sizeof *from);
+    pack_block(panels, panel_stride, block, BLOCK_COLUMNS, k, column, depth, columns);
 }
 
 /* Packs depth x columns of B into panels, filling their slack with zeros. */
@@ -151,21 +174,22 @@ static void pack_panels(rhs_t *panels, size_t panel_stride, const weight_t *b, s
 {
     const size_t whole_depth = depth - depth % BLOCK_DEPTH;
     const size_t whole_columns = columns - columns % BLOCK_COLUMNS;
-    for (size_t j = 0; j < columns; j += NR) {
-        const size_t filled = j + NR <= columns ? depth - depth % KR : 0;
-        if (filled < depth)
-            memset(panels + slot(filled, j, panel_stride), 0,
-                   (round_up(depth, KR) - filled) * NR * sizeof *panels);
+    if (columns % NR)
+        memset(panels + columns / NR * panel_stride, 0, round_up(depth, KR) * NR * sizeof *panels);
+
+    for (size_t first = 0; first < whole_depth; first += PASS_DEPTH) {
+        const size_t last = min_size(first + PASS_DEPTH, whole_depth);
+        size_t j = 0;
+        for (; j < whole_columns; j += BLOCK_COLUMNS)
+            for (size_t k = first; k < last; k += BLOCK_DEPTH)
+                pack_block(panels, panel_stride, element(b, stride, k, j), stride, k, j,
+                           BLOCK_DEPTH, BLOCK_COLUMNS);
     }
 
-    for (size_t first = 0; first < whole_depth; first += PASS_DEPTH)
-        for (size_t j = 0; j < whole_columns; j += BLOCK_COLUMNS)
-            for (size_t k = first; k < min_size(first + PASS_DEPTH, whole_depth); k += BLOCK_DEPTH)
-                pack_block(panels, panel_stride, element(b, stride, k, j), stride, k, j);
-
-    for (size_t k = whole_columns < columns ? 0 : whole_depth; k < depth; k++)
-        for (size_t j = k < whole_depth ? whole_columns : 0; j < columns; j++)
-            panels[slot(k, j, panel_stride)] = packed_value(*element(b, stride, k, j));
+    for (size_t k = whole_columns < columns ? 0 : whole_depth; k < depth; k += BLOCK_DEPTH)
+        for (size_t j = k < whole_depth ? whole_columns : 0; j < columns; j += BLOCK_COLUMNS)
+            pack_edge(panels, panel_stride, element(b, stride, k, j), stride, k, j,
+                      min_size(depth - k, BLOCK_DEPTH), min_size(columns - j, BLOCK_COLUMNS));
 }
 
 INLINE size_t k_block(const args_t *p) { return round_up(block_size(p->k_block, p->k, p->k), KR); }

@@ -1,6 +1,6 @@
 """GEMM with packed B, in float32 and in exact 8-bit arithmetic."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,7 @@ class GemmPlan(SweepingPlan[GemmConfig]):
 
     @property
     def packer(self) -> Packer:
-        return Packer(self.tile.panels, str(self.config.weights_dtype), self.config.transpose_b)
+        return replace(super().packer, transposed=self.config.transpose_b)
 
     @property
     def strides_weights(self) -> bool:

@@ -115,7 +115,7 @@ class PrepareBPlan(Plan[PrepareBConfig]):
 
     @property
     def packer(self) -> Packer:
-        return Packer(self.panels, self.config.dtype, self.config.transpose_b)
+        return Packer(self.panels, self.config.dtype, self.target.lanes, self.config.transpose_b)
 
     def block_sizes(self, n: int, k: int, l1: int = ACL_L1, l2: int = ACL_L2) -> BlockSizes:
         """ACL's rule: a strip of each operand in half of L1, and a block of B in most of L2."""
