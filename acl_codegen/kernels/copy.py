@@ -27,7 +27,7 @@ class CopyPlan(Plan[CopyConfig]):
     template = "copy.c.j2"
     rank = RANK
     outer_axes = range(RANK - 2)
-    block_columns = 256
+    block = 256
 
     @property
     def name(self) -> str:

@@ -14,11 +14,13 @@ from ..kernels.copy import RANK, CopyConfig, copy_args
 from ..planner.cost import useful_threads
 from ..runtime.jit import load
 from ..runtime.job import Job
-from ..runtime.memory import from_heap
+from ..runtime.memory import aligned, from_heap
 from ..targets import Machine
 
 WORTH_A_KERNEL = 1 << 12  # elements; NumPy copies fewer just as fast
 WORTH_ALIGNING = 1 << 16  # bytes
+MOST_KEPT = 32 << 20  # bytes
+_spare_buffers: list[Array] = []  # as many as were ever in use at once
 
 
 class Outline(NamedTuple):
@@ -50,8 +52,22 @@ def new_array(shape: Shape, dtype: np.dtype[Any]) -> Array:
     return np.ndarray(shape, dtype, from_heap(size))
 
 
+def take_buffer(nbytes: int) -> Array:
+    """At least so many bytes for the length of a call, likely still in cache from the last."""
+    try:
+        buffer = _spare_buffers.pop()
+    except IndexError:
+        return aligned(nbytes)
+    return buffer if len(buffer) >= nbytes else aligned(nbytes)
+
+
+def give_back(buffer: Array) -> None:
+    if len(buffer) <= MOST_KEPT:
+        _spare_buffers.append(buffer)
+
+
 @lru_cache(maxsize=256)
-def _copy_job(shape: Shape, source: Shape, destination: Shape, size: int, machine: Machine) -> Job:
+def copy_job(shape: Shape, source: Shape, destination: Shape, size: int, machine: Machine) -> Job:
     args = copy_args(
         shape, [step // size for step in source], [step // size for step in destination]
     )
@@ -70,7 +86,7 @@ def copy_into(destination: Array, source: Array, machine: Machine) -> Array:
         and destination.flags.aligned
         and not source.strides[-1] == destination.strides[-1] == size
     ):
-        _copy_job(source.shape, source.strides, destination.strides, size, machine)(
+        copy_job(source.shape, source.strides, destination.strides, size, machine)(
             source, destination
         )
     else:

@@ -14,21 +14,9 @@ from ..kernels.base import Array, Call
 from ..maths.ranges import RANGES, largest_magnitude
 from ..runtime.jit import load
 from ..runtime.job import Job
-from ..runtime.memory import aligned
-from .buffers import Outline, dense
+from .buffers import Outline, dense, give_back, take_buffer
 from .operator import Key, Operator, packing_threads, tensor_members
 from .ready import Ready
-
-MOST_KEPT = 32 << 20  # bytes
-_spare_buffers: list[Array] = []  # for packed weights: at most one for each concurrent caller
-
-
-def _take_buffer(nbytes: int) -> Array:
-    try:
-        buffer = _spare_buffers.pop()
-    except IndexError:
-        return aligned(nbytes)
-    return buffer if len(buffer) >= nbytes else aligned(nbytes)
 
 
 class OneShot(Operator):
@@ -72,11 +60,10 @@ class OneShot(Operator):
             bias = None if arrays[-1] is None else dense(arrays[-1], machine)
             if not self._packs_first:
                 return run(*arrays[:-2], weights, bias)
-            packed = _take_buffer(size)
+            packed = take_buffer(size)
             pack(weights, packed)
             run(*arrays[:-2], packed, bias)
-            if size <= MOST_KEPT:
-                _spare_buffers.append(packed)
+            give_back(packed)
 
         ready.run = pack_and_run
         return ready

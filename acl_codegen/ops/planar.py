@@ -1,25 +1,32 @@
-"""NCHW convolution: the NHWC kernel on cache-sized parts, transposed in and out."""
+"""NCHW convolution: the NHWC kernel on parts of the images, transposed in and out."""
 
+import math
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cache
+from typing import NamedTuple
 
 from ..geometry import Geometry
 from ..kernels.base import Array, Call
+from ..kernels.winograd import WinogradPlan
 from ..layout import itemsize
 from ..maths.integers import even_block
 from ..runtime.job import Job
 from ..targets import Machine
-from .buffers import copy_into, dense, new_array
+from .buffers import copy_job, dense, give_back, take_buffer
 
 TO_NHWC, TO_NCHW = (0, 2, 3, 1), (0, 3, 1, 2)
-PART_BYTES = 3 << 20
-Index = tuple[slice, slice]  # of images and rows
+PART_BYTES = 3 << 20  # parts that fit the L2 cache are no faster
+ALL = slice(None)
+Index = tuple[slice, slice, slice]  # of images, channels and rows
 
 
 def _parts(g: Geometry, call: Call) -> Iterator[tuple[Index, Index, Geometry]]:
     """Whole images where they fit, else bands of whole tiles: what each reads and writes."""
     config = call.plan.config
-    row_bytes = g.stride_y * g.width * g.channels * itemsize(config.dtype)
+    # One row of taps never reads the rows that its stride passes over.
+    skips = g.kernel_height == 1 and g.pad_top == 0 and not isinstance(call.plan, WinogradPlan)
+    skip = g.stride_y if skips else 1
+    row_bytes = g.stride_y // skip * g.width * g.channels * itemsize(config.dtype)
     row_bytes += g.output_width * g.filters * itemsize(call.output_dtype)
     # A part streams all the weights, so it must be large beside them.
     rows = max(PART_BYTES, 4 * g.depth * g.filters) // row_bytes
@@ -40,34 +47,81 @@ def _parts(g: Geometry, call: Call) -> Iterator[tuple[Index, Index, Geometry]]:
             low, high = (min(max(row, 0), g.height) for row in (start, stop))
             part = g._replace(
                 batch=batch.stop - first,
-                height=high - low,
+                height=len(range(low, high, skip)),
+                stride_y=g.stride_y // skip,
                 output_height=bottom - top,
                 pad_top=max(-start, 0) if low < high else 0,
             )
-            yield (batch, slice(low, high)), (batch, slice(top, bottom)), part
+            yield (batch, ALL, slice(low, high, skip)), (batch, ALL, slice(top, bottom)), part
+
+
+def _transposition(view: Array, inwards: bool, machine: Machine) -> Job | None:
+    """Copies an NCHW view to or from dense NHWC, unless its memory is in that order already."""
+    view = view.transpose(TO_NHWC)
+    if view.flags.c_contiguous:
+        return None
+    size, shape = view.itemsize, view.shape
+    packed = tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    source, destination = (view.strides, packed) if inwards else (packed, view.strides)
+    return copy_job(shape, source, destination, size, machine)
+
+
+class _Step(NamedTuple):
+    read: Index
+    written: Index
+    copy_input: Job | None
+    copy_residual: Job | None
+    job: Job
+    copy_output: Job | None
 
 
 class PlanarRun:
+    """For inputs of one outline."""
+
     def __init__(
         self, g: Geometry, call: Call, machine: Machine, bind: Callable[[Geometry], Job]
     ) -> None:
         self._geometry, self._call, self._machine, self._bind = g, call, machine, cache(bind)
+        self._plan: tuple[list[_Step], int, int] | None = None
 
-    @cached_property
-    def _parts(self) -> list[tuple[Index, Index, Job]]:
-        """Made at the first call, by when the output is known to fit in memory."""
-        parts = () if 0 in self._call.output_shape else _parts(self._geometry, self._call)
-        return [(read, written, self._bind(part)) for read, written, part in parts]
+    def _prepare(self, x: Array, out: Array) -> tuple[list[_Step], int, int]:
+        """The steps, and the bytes of their largest input and output.
+
+        Made at the first call, by when the output is known to fit in memory.
+        """
+        steps, machine, input_bytes, output_bytes = [], self._machine, 0, 0
+        for read, written, part in _parts(self._geometry, self._call) if out.size else ():
+            source, result = x[read], out[written]
+            copy_input = _transposition(source, True, machine)
+            adds = self._call.plan.config.residual
+            copy_residual = _transposition(result, True, machine) if adds else None
+            copy_output = _transposition(result, False, machine)
+            job = self._bind(part)
+            steps.append(_Step(read, written, copy_input, copy_residual, job, copy_output))
+            input_bytes = max(input_bytes, source.nbytes)
+            output_bytes = max(output_bytes, result.nbytes)
+        return steps, input_bytes, output_bytes
 
     def __call__(self, x: Array, out: Array, *others: Array) -> None:
-        """`others` is a residual if the kernel takes one; anything else is passed through."""
-        x, out, machine = x.transpose(TO_NHWC), out.transpose(TO_NHWC), self._machine
-        residual = others[0].transpose(TO_NHWC) if self._call.plan.config.residual else None
-        for read, written, job in self._parts:
-            destination = out[written]
-            result = new_array(destination.shape, out.dtype)
-            others = (
-                others if residual is None else (dense(residual[written], machine), *others[1:])
-            )
-            job(dense(x[read], machine), result, *others)
-            copy_into(destination, result, machine)
+        """`others` starts with a residual if the kernel takes one; the rest is passed through."""
+        if not (x.flags.aligned and x.dtype.isnative):
+            x = dense(x, self._machine)
+        self._plan = steps, input_bytes, output_bytes = self._plan or self._prepare(x, out)
+        inputs, outputs = take_buffer(input_bytes), take_buffer(output_bytes)
+        residuals = take_buffer(output_bytes) if self._call.plan.config.residual else None
+        for read, written, copy_input, copy_residual, job, copy_output in steps:
+            source, result, operands = x[read], out[written], others
+            if copy_input:
+                copy_input(source, inputs)
+            if residuals is not None:
+                residual = others[0][written]
+                if copy_residual:
+                    copy_residual(residual, residuals)
+                operands = residuals if copy_residual else residual, *others[1:]
+            job(inputs if copy_input else source, outputs if copy_output else result, *operands)
+            if copy_output:
+                copy_output(outputs, result)
+        if residuals is not None:
+            give_back(residuals)
+        give_back(outputs)
+        give_back(inputs)

@@ -7,6 +7,7 @@ import pytest
 
 import acl_codegen as acl
 from acl_codegen.kernels.copy import CopyConfig, copy_args
+from tests.support import guarded
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
@@ -14,10 +15,14 @@ def test_every_order_of_axes(dtype, target):
     size = np.dtype(dtype).itemsize
     kernel = acl.jit(CopyConfig(size), target)
     whole = np.random.default_rng(0).integers(0, 256, (3, 35, 277)).astype(dtype)
-    for view in (whole, whole[::-1, 1::2, :3], np.broadcast_to(whole[:1, :, :1], (2, 35, 17))):
+    repeated = np.broadcast_to(whole[:1, :, :1], (2, 35, 17))
+    # Dense arrays with fewer planes than a square has, and with less length than a vector.
+    small = [guarded(whole[:planes, :rows, :19]) for planes, rows in ((3, 5), (1, 17), (2, 1))]
+    few_last = guarded(whole[:, :5, :19].T)
+    for view in (whole, whole[::-1, 1::2, :3], repeated, few_last, *small):
         for order in permutations(range(3)):
             source = view.transpose(order)
-            output = np.zeros(source.shape, dtype)
+            output = guarded(np.zeros(source.shape, dtype))
             strides = ([stride // size for stride in a.strides] for a in (source, output))
             kernel.run(
                 "run", copy_args(source.shape, *strides) | {"input": source, "output": output}
