@@ -20,6 +20,7 @@ from numpy.lib.stride_tricks import as_strided
 import acl_codegen as acl
 from acl_codegen.graph.executable import Executable
 from acl_codegen.render import render
+from acl_codegen.runtime.jit import Kernel
 from acl_codegen.targets import AVX2
 from acl_codegen.toolchain import Compiler, find_compiler, host_arch
 from tests.support import require_program
@@ -140,6 +141,8 @@ class ForeignKernel:
 
     def bind(self, task, args, threads, late=("input", "output")):
         return lambda *arrays: self.run(task, {**args, **dict(zip(late, arrays, strict=True))})
+
+    pack = Kernel.pack
 
     def __call__(self, *arguments, **keywords):
         return self.plan.invoke(self.run, *arguments, **keywords)

@@ -9,6 +9,7 @@ from inspect import signature
 import pytest
 
 from tests.graph import test_kernels as graph
+from tests.kernels import test_copy as copy
 from tests.kernels import test_finalize as finalize
 from tests.kernels import test_packing as packing
 from tests.kernels import test_prepare_b as prepare_b
@@ -26,7 +27,7 @@ from tests.ops.cases import FLOAT, SEEDS_PER_FORMAT, random_conv
 
 for module in (
     acl_shapes_, arithmetic, arrays, random, winograd, finalize, packing, prepare_b, phases, stages,
-    graph, vectors, depthwise,
+    graph, vectors, depthwise, copy,
 ):  # fmt: skip
     prefix = module.__name__.rpartition(".")[2]
     tests = {name: test for name, test in vars(module).items() if name.startswith("test_")}
@@ -52,6 +53,7 @@ EVERYWHERE = {
     prepare_b.test_the_gemm_consumes_what_it_packs: {"dtype": ["uint8"]},
 }
 OWN_WORDS = {
+    copy.test_every_order_of_axes: {},
     depthwise.test_every_kind_of_tile: {"layer": ["quads", "multiplier"]},
     vectors.test_few_columns: {"form": [FLOAT]},
     acl_shapes_.test_winograd: {},
