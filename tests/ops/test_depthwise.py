@@ -29,6 +29,7 @@ IMAGES = [
 ]
 
 
+@pytest.mark.costly
 @pytest.mark.parametrize("layer", LAYERS)
 def test_every_kind_of_tile(layer, target):
     form, width, stride_x, dilation_x, multiplier = LAYERS[layer]

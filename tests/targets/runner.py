@@ -140,7 +140,11 @@ class ForeignKernel:
         self._request(f"{task}_items", scratch, task, args)
 
     def bind(self, task, args, threads, late=("input", "output")):
-        return lambda *arrays: self.run(task, {**args, **dict(zip(late, arrays, strict=True))})
+        def job(*arrays):
+            self.run(task, {**args, **dict(zip(late, arrays, strict=True))})
+
+        job.checking = lambda *models: None  # there is no unchecked way in
+        return job
 
     pack = Kernel.pack
 
