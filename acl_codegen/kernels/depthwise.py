@@ -1,6 +1,5 @@
 """Depthwise convolution: each filter reads one channel. Vectorised across filters."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -126,11 +125,10 @@ class DepthwisePlan(ConvolutionPlan[DepthwiseConfig]):
         return self._row(self.strip)[1]
 
     @property
-    def kept(self) -> Pair:
-        """Every quad that is multiplied has this remainder: (divisor, remainder)."""
+    def reads_pairs(self) -> bool:
+        """Whether every step ends at an even cell, or every one at an odd cell."""
         output_gap, tap_gap = self.gaps
-        divisor = math.gcd(output_gap, 4 * tap_gap)
-        return divisor, (self.config.kernel_width - 1) * tap_gap % divisor
+        return self.quads and output_gap % 2 == 0 and tap_gap == 1
 
     @property
     def cached_bytes(self) -> int:
