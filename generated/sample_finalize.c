@@ -179,11 +179,6 @@ INLINE void finish_vectors(out_t *out, const vi *sums, const column_terms *terms
     vi_store_saturated(out, results, vectors, &terms->range, columns);
 }
 
-INLINE void finish(out_t *out, vi sum, const column_terms *terms, row_terms row, size_t n)
-{
-    finish_vectors(out, &sum, terms, row, 1, n);
-}
-
 enum {
     ROWS = 4, /* of one batch in a work item; they share each column's terms */
     VECTORS = 4 /* that narrow to one of bytes */
