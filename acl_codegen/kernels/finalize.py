@@ -35,7 +35,6 @@ class FinalizePlan(Plan[FinalizeConfig]):
     template = "epilogue/finalize.c.j2"
     name = "finalize"
     sizes = ()
-    rows = 4
 
     @property
     def finish(self) -> Finish:
