@@ -38,7 +38,6 @@
 
 INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
-INLINE size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
 
 /* memcpy for fewer than 32 bytes, without the call. */
 INLINE void copy_few(void *to, const void *from, size_t bytes)
@@ -179,57 +178,35 @@ INLINE void finish_vectors(out_t *out, const vi *sums, const column_terms *terms
     vi_store_saturated(out, results, vectors, &terms->range, columns);
 }
 
-enum {
-    ROWS = 4, /* of one batch in a work item; they share each column's terms */
-    VECTORS = 4 /* that narrow to one of bytes */
-};
+enum { VECTORS = 4 }; /* that narrow to one of bytes */
 
-INLINE void finalize_columns(const args_t *p, const row_terms *sums, size_t batch, size_t first,
-                             size_t rows, size_t column, size_t vectors, size_t n)
+INLINE void finalize_columns(const args_t *p, row_terms sum, size_t row, size_t column,
+                             size_t vectors, size_t n)
 {
     column_terms terms[VECTORS];
-    UNROLLED for (size_t j = 0; j < vectors; j++)
-        terms[j] = terms_of(p, p->sum_col + batch * p->sum_col_stride, column + j * LANES, n);
-    UNROLLED for (size_t i = 0; i < rows; i++) {
-        const size_t row = batch * p->m + first + i;
-        vi products[VECTORS];
-        UNROLLED for (size_t j = 0; j < vectors; j++)
-            products[j] = vi_load(p->input + row * p->input_stride + column + j * LANES, n);
-        finish_vectors(p->output + row * p->output_stride + column, products, terms, sums[i],
-                       vectors, vectors * n);
+    vi products[VECTORS];
+    UNROLLED for (size_t j = 0; j < vectors; j++) {
+        terms[j] = terms_of(p, p->sum_col + row / p->m * p->sum_col_stride, column + j * LANES, n);
+        products[j] = vi_load(p->input + row * p->input_stride + column + j * LANES, n);
     }
+    finish_vectors(p->output + row * p->output_stride + column, products, terms, sum, vectors,
+                   vectors * n);
 }
 
-INLINE void finalize_rows(const args_t *p, size_t batch, size_t first, size_t rows)
-{
-    row_terms sums[ROWS];
-    UNROLLED for (size_t i = 0; i < rows; i++) {
-        const uint32_t stored = (uint32_t)p->sum_row[batch * p->m + first + i];
-        sums[i].sum = (int32_t)(stored + (uint32_t)p->a_offset * (uint32_t)p->k);
-    }
-    size_t j = 0;
-    for (; j + VECTORS * LANES <= p->n; j += VECTORS * LANES)
-        finalize_columns(p, sums, batch, first, rows, j, VECTORS, LANES);
-    for (; j < p->n; j += LANES)
-        finalize_columns(p, sums, batch, first, rows, j, 1, min_size(p->n - j, LANES));
-}
-
-size_t sample_finalize_run_items(const args_t *p)
-{
-    return max_size(p->batches, 1) * ceil_div(p->m, ROWS);
-}
+size_t sample_finalize_run_items(const args_t *p) { return max_size(p->batches, 1) * p->m; }
 
 void sample_finalize_run(const void *args, size_t begin, size_t end, void *scratch)
 {
     const args_t p = *(const args_t *)args; /* a copy, which byte stores cannot alias */
     (void)scratch;
-    for (size_t item = begin; item < end; item++) {
-        const size_t batch = item / ceil_div(p.m, ROWS), first = item % ceil_div(p.m, ROWS) * ROWS;
-        if (first + ROWS <= p.m)
-            finalize_rows(&p, batch, first, ROWS);
-        else
-            for (size_t row = first; row < p.m; row++)
-                finalize_rows(&p, batch, row, 1);
+    for (size_t row = begin; row < end; row++) {
+        const uint32_t stored = (uint32_t)p.sum_row[row];
+        const row_terms sum = {(int32_t)(stored + (uint32_t)p.a_offset * (uint32_t)p.k)};
+        size_t j = 0;
+        for (; j + VECTORS * LANES <= p.n; j += VECTORS * LANES)
+            finalize_columns(&p, sum, row, j, VECTORS, LANES);
+        for (; j < p.n; j += LANES)
+            finalize_columns(&p, sum, row, j, 1, min_size(p.n - j, LANES));
     }
 }
 
