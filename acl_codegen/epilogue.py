@@ -103,6 +103,7 @@ class Finish:
     rhs_shift: int = 0  # likewise for the weights
     centres_input: bool = False  # the kernel adds the input's offset before it multiplies
     centres_weights: bool = False
+    bias_by_row: bool = False  # float32 only
 
     @property
     def offsets_input(self) -> bool:
@@ -114,15 +115,16 @@ class Finish:
 
     @property
     def stages(self) -> tuple[str, ...]:
-        return replace(
+        stages = replace(
             self.epilogue,
             add_a_offset=self.offsets_input and not self.centres_input,
             add_b_offset=self.offsets_weights and not self.centres_weights,
         ).stages
+        return ("row_bias", *stages[1:]) if self.bias_by_row else stages
 
     @property
     def has_row_terms(self) -> bool:
-        return "b_offset" in self.stages or "row_scale" in self.stages
+        return not {"b_offset", "row_scale", "row_bias"}.isdisjoint(self.stages)
 
     @property
     def saturates(self) -> bool:

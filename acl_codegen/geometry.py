@@ -12,6 +12,10 @@ Pair = tuple[int, int]
 Shape = tuple[int, ...]
 
 
+def reach_of(taps: int, dilation: int) -> int:
+    return (taps - 1) * dilation + 1
+
+
 class Geometry(NamedTuple):
     """One convolution's extents, named as the kernels' arguments are."""
 
@@ -44,6 +48,21 @@ class Geometry(NamedTuple):
     def depth(self) -> int:
         """Products in one output."""
         return self.kernel_height * self.kernel_width * self.channels // self.groups
+
+    @property
+    def is_pointwise(self) -> bool:
+        """Whether each output pixel reads just the input pixel in its place."""
+        same_size = (self.height, self.width) == (self.output_height, self.output_width)
+        steps = self.kernel_height, self.kernel_width, self.stride_y, self.stride_x
+        return same_size and max(steps) == 1
+
+    @property
+    def reach(self) -> Pair:
+        """The rows and columns that one window spans."""
+        return (
+            reach_of(self.kernel_height, self.dilation_y),
+            reach_of(self.kernel_width, self.dilation_x),
+        )
 
     def args(self) -> dict[str, int]:
         return self._asdict() | {"input_stride": self.channels, "output_stride": self.filters}
@@ -88,7 +107,7 @@ class Window:
         return cls(weights, padding, pair("stride", stride), pair("dilation", dilation), groups)
 
     def reach(self, axis: int) -> int:
-        return (self.weights[axis] - 1) * self.dilation[axis] + 1
+        return reach_of(self.weights[axis], self.dilation[axis])
 
     def _place(self, axis: int, extent: int) -> Pair:
         """The output's extent along an axis, and the padding before the image."""

@@ -57,12 +57,12 @@ typedef struct {
     size_t pad_left;                 /* columns to its left */
     size_t filters;                  /* channels of the output */
     size_t tile_block;               /* tiles in a work item; 0: default */
-    size_t column_block;             /* output columns in a work item; 0: default */
+    size_t column_block;             /* columns or filters in a work item; 0: default */
     size_t depth_block;              /* depth of one pass; 0: default */
     size_t column_group;             /* filters whose sums scratch holds; 0: default */
     const float *bias;               /* [columns] or NULL */
     float low;                       /* least output value: the activation, or the type's limit */
-    float high;                      /* greatest output value, likewise; always set both */
+    float high;                      /* greatest output value, not below low; always set both */
 } sample_winograd_args;
 
 size_t sample_winograd_packed_size(const sample_winograd_args *args); /* bytes */
@@ -78,7 +78,8 @@ void sample_winograd_run(const void *args, size_t begin, size_t end, void *scrat
  *
  * output[b] = input[b] * weights[b] for row-major m x k and k x n matrices,
  * then: a offset, integer bias, onnx, saturate.
- * Either run `pack` once and keep `packed`, or leave `packed` NULL and `run` packs as it goes.
+ * Either run `pack` once and keep `packed`, or leave `packed` NULL and `run` reads the weights.
+ * Between rows of the input it may read, but not use, a few elements of the gap.
  *
  * Extents and strides count elements. A task does its work items [begin, end), which are
  * independent: any order, any thread. Each concurrent call needs its own scratch, aligned to
@@ -104,14 +105,14 @@ typedef struct {
     const size_t *input_index;       /* [batches] the matrix each reads, or NULL */
     const size_t *weights_index;     /* [batches] likewise, or NULL */
     size_t row_block;                /* output rows in a work item; 0: default */
-    size_t column_block;             /* output columns in a work item; 0: default */
+    size_t column_block;             /* columns or filters in a work item; 0: default */
     size_t depth_block;              /* depth of one pass; 0: default */
     int32_t a_offset;                /* added to the input: minus its zero point */
     const int32_t *bias;             /* [columns] or NULL */
     const float *scale;              /* [columns] multiplies the accumulator */
     int32_t output_zero_point;       /* added last */
     int32_t low;                     /* least output value: the activation, or the type's limit */
-    int32_t high;                    /* greatest output value, likewise; always set both */
+    int32_t high;                    /* greatest output value, not below low; always set both */
 } sample_gemmlowp_args;
 
 size_t sample_gemmlowp_packed_size(const sample_gemmlowp_args *args); /* bytes */

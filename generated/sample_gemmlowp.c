@@ -457,7 +457,8 @@ INLINE void multiply(product *t, size_t end)
         multiply_5(t, 0, row);
     for (size_t rows; row < end; row += rows) {
         const size_t left = end - row;
-        switch (rows = left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left) {
+        rows = left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left;
+        switch (rows) {
         case 1: multiply_1(t, row, row + 1); break;
         case 2: multiply_2(t, row, row + 2); break;
         case 3: multiply_3(t, row, row + 3); break;
@@ -581,6 +582,7 @@ static void sum_columns(int32_t *sums, const rhs_t *b, size_t depth, size_t colu
     }
 }
 
+/* These tables are filled eight at a time, which compilers vectorise. */
 INLINE void count_up(size_t *restrict to, size_t first, size_t count)
 {
     size_t i = 0;
@@ -618,6 +620,7 @@ INLINE void aim(sink *s, const args_t *p, const block *b, size_t first, size_t n
         s->terms[j] = terms_of(p, b->column_sums, column + j * LANES,
                                min_size(n - j * LANES, LANES));
     s->columns = n;
+    /* enough to cover a miss */
     s->ahead = max_size(2 * MR * p->output_stride * sizeof(out_t), 2048);
     s->pixels = b->pixels;
     s->output = p->output + column;
@@ -692,6 +695,11 @@ static void sweep(const args_t *p, const block *b, const product *whole, int las
 /* Which matrices a batch takes. */
 INLINE size_t matrix_count(const args_t *p) { return max_size(p->weights_count, 1); }
 
+INLINE size_t input_matrix(const args_t *p, size_t batch)
+{
+    return p->input_index ? p->input_index[batch] : batch;
+}
+
 INLINE size_t weights_matrix(const args_t *p, size_t batch)
 {
     return p->weights_index ? p->weights_index[batch] : p->weights_count > 1 ? batch : 0;
@@ -699,8 +707,8 @@ INLINE size_t weights_matrix(const args_t *p, size_t batch)
 
 INLINE const uint8_t *input_row(const args_t *p, size_t batch, size_t row)
 {
-    const size_t matrix = p->input_index ? p->input_index[batch] : batch;
-    return p->input + (matrix * max_size(p->input_rows, p->m) + row) * p->input_stride;
+    return p->input + (input_matrix(p, batch) * max_size(p->input_rows, p->m) +
+                       row) * p->input_stride;
 }
 
 INLINE size_t output_row(const args_t *p, size_t batch, size_t row)
@@ -800,7 +808,8 @@ static void take_rows(const args_t *p, const workspace *w, block *b, size_t batc
     count_up(w->pixels, output_row(p, batch, first), count);
     if (stride == k && k < 256) { /* short rows are quicker as one long one */
         stage(w->staged, rows, count * k);
-        space_rows(w->row_starts, w->staged, k, i = count);
+        space_rows(w->row_starts, w->staged, k, count);
+        i = count;
     }
     for (; i < count; i++) {
         lhs_t *const staged = w->staged + i * w->staged_stride;

@@ -317,7 +317,8 @@ INLINE void multiply(product *t, size_t end)
         multiply_5(t, 0, row);
     for (size_t rows; row < end; row += rows) {
         const size_t left = end - row;
-        switch (rows = left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left) {
+        rows = left > 2 * MR ? (left + 2) / 3 : left > MR ? (left + 1) / 2 : left;
+        switch (rows) {
         case 1: multiply_1(t, row, row + 1); break;
         case 2: multiply_2(t, row, row + 2); break;
         case 3: multiply_3(t, row, row + 3); break;
@@ -539,8 +540,8 @@ INLINE void output_line(vf *y, const vf *x)
 
 enum { AT_ONCE = 1 }; /* vectors of filters, which share a store if they are bytes */
 
-/* A^T m A for n filters in some vectors, finished and cropped to `rows` x `columns`. */
-/* Returns the sum of the outputs, which is finite only if they all are. */
+/* A^T m A for n filters in some vectors, finished and cropped to `rows` x `columns`.
+ * Returns the sum of the outputs, which is finite only if they all are. */
 INLINE vf transform_filters(const args_t *restrict p, const float *sums, size_t matrix_stride,
                             size_t pixel, size_t rows, size_t columns, size_t filter,
                             size_t vectors, size_t n)
@@ -595,7 +596,7 @@ static int transform_output(const args_t *restrict p, const place *at, const flo
     for (; j + step <= count; j += step)
         total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns,
                                                 first + j, AT_ONCE, step));
-    for (; j < count; j += LANES)
+    for (; j < count; j += LANES) /* the rest, whose last vector may be partial */
         total = vf_add(total, transform_filters(p, sums + j, matrix_stride, pixel, rows, columns,
                                                 first + j, 1, min_size(count - j, LANES)));
     return all_finite(vf_mul(total, vf_splat(0x1p40f))); /* near overflow counts too */
@@ -618,7 +619,8 @@ static workspace workspace_of(const args_t *p, void *scratch)
     w.tiles = block_size(p->tile_block, 4 * MR, tile_count(p));
     w.columns = round_up(block_size(p->column_block, p->filters, p->filters), NR);
     w.group = round_up(block_size(p->column_group, 32, w.columns), NR);
-    w.depth = round_up(block_size(p->depth_block, 1024, 256), KR);
+    /* Short running sums keep the rounding error small. */
+    w.depth = block_size(p->depth_block, 1024, depth_of(p) <= 128 ? 128 : 256);
     /* Room for a whole last vector, and no power of two, which would crowd the cache sets. */
     w.input_matrix = round_up(depth_of(p) + (p->channels < 2 * LANES ? 2 * LANES : 0),
                               64 / sizeof(lhs_t));
@@ -629,8 +631,10 @@ static workspace workspace_of(const args_t *p, void *scratch)
         const size_t slot = max_size(w.input_matrix * sizeof(lhs_t),
                                      spread(w.group * sizeof(sum_t)));
         const size_t row = spread((GEMMS + 1) * slot);
-        w.input_matrix = slot / sizeof(lhs_t), w.input_row = row / sizeof(lhs_t);
-        w.sums_matrix = slot / sizeof(sum_t), w.sums_row = row / sizeof(sum_t);
+        w.input_matrix = slot / sizeof(lhs_t);
+        w.input_row = row / sizeof(lhs_t);
+        w.sums_matrix = slot / sizeof(sum_t);
+        w.sums_row = row / sizeof(sum_t);
         w.sums = carve(scratch, &w.bytes, w.tiles * row);
         w.transformed = scratch ? (lhs_t *)w.sums + w.input_matrix : NULL;
     } else {
@@ -661,22 +665,30 @@ INLINE place next_place(const args_t *p, place at)
         (place){at.image + 1, 0, 0};
 }
 
-/* A block's tiles, in this order: those that the image's bottom edge cuts, whole ones, those that
- * its right edge cuts, and those that both do. The members say where each kind starts. */
-typedef struct { size_t whole, right, both, count; } block;
+/* Which edges of the image cut a tile. In this order, each GEMM takes one range of a block. */
+enum { CUT_BOTTOM, WHOLE, CUT_RIGHT, CUT_BOTH, KINDS };
+
+INLINE size_t kind_of(const args_t *p, place at)
+{
+    const int bottom = at.y + TH > p->output_height;
+    if (at.x + TW > p->output_width)
+        return bottom ? CUT_BOTH : CUT_RIGHT;
+    return bottom ? CUT_BOTTOM : WHOLE;
+}
+
+typedef struct { size_t first[KINDS], count; } block;
 
 static block arrange_tiles(const args_t *p, place *places, size_t first, size_t count)
 {
-    size_t ends[4], taken = 0;
-    for (size_t kind = 0; kind < 4; ends[kind++] = taken) {
+    block b = {0};
+    for (size_t kind = 0; kind < KINDS; kind++) {
         place at = place_of(p, first);
-        for (size_t i = 0; i < count; i++, at = next_place(p, at)) {
-            const size_t bottom = at.y + TH > p->output_height, right = at.x + TW > p->output_width;
-            if (kind == (right ? 2 + bottom : 1 - bottom))
-                places[taken++] = at;
-        }
+        b.first[kind] = b.count;
+        for (size_t i = 0; i < count; i++, at = next_place(p, at))
+            if (kind_of(p, at) == kind)
+                places[b.count++] = at;
     }
-    return (block){ends[0], ends[1], ends[2], count};
+    return b;
 }
 
 /* All the GEMMs of a block, for `count` filters. `next` is the first filter after them. */
@@ -688,8 +700,10 @@ static void multiply_all(const args_t *p, const workspace *w, const block *b, si
     product t = {.sums_stride = w->sums_row};
     for (size_t g = 0; g < GEMMS; g++) {
         /* The last row of GEMMs feeds only the last row of outputs, and likewise for columns. */
-        const size_t begin = g / IW == IH - 1 ? b->whole : 0;
-        const size_t end = g % IW == IW - 1 ? b->right : g / IW == IH - 1 ? b->both : b->count;
+        const int last_row = g / IW == IH - 1, last_column = g % IW == IW - 1;
+        const size_t begin = last_row ? b->first[WHOLE] : 0;
+        const size_t end = last_column ? b->first[CUT_RIGHT] : last_row ? b->first[CUT_BOTH] :
+            b->count;
         const rhs_t *const following = packed +
             (g + 1 < GEMMS ? (g + 1) * matrix + first * depth : next * depth);
         sum_t *const sums = w->sums + g * w->sums_matrix;

@@ -70,8 +70,8 @@ class Layer:
 
 
 def _padded_shape(g: Geometry) -> tuple[int, ...]:
-    height = (g.output_height - 1) * g.stride_y + (g.kernel_height - 1) * g.dilation_y + 1
-    width = (g.output_width - 1) * g.stride_x + (g.kernel_width - 1) * g.dilation_x + 1
+    height = (g.output_height - 1) * g.stride_y + g.reach[0]
+    width = (g.output_width - 1) * g.stride_x + g.reach[1]
     return g.batch, height, width, g.channels
 
 

@@ -26,6 +26,7 @@ TOLERANCE = 1e-4  # of the largest float32 output; integers must be equal
 # Primes, so that every tile and vector has a tail.
 _M, _K, _N = 61, 131, 101
 _IMAGE, _FILTERS = (1, 17, 23, 19), 37
+_SMALL_GROUP = 4  # channels and filters, which suit every x86 multiply step
 
 
 class Sample(NamedTuple):
@@ -73,6 +74,9 @@ def _convolution(config: OperatorConfig, x: Array, **layer: Any) -> Sample:
     if isinstance(config, DepthwiseConfig):
         shape[1:] = config.kernel_width, 1, _IMAGE[3] * config.depth_multiplier
         window.update(groups=_IMAGE[3], stride=(1, config.stride), dilation=(1, config.dilation))
+    if getattr(config, "small_groups", False):
+        shape[2:] = _SMALL_GROUP, x.shape[3]
+        window.update(groups=x.shape[3] // _SMALL_GROUP)
     weights = random_array(config.weights_dtype, *shape)
     return Sample((x, weights), window, reference.conv2d(x, weights, **window, **layer))
 
@@ -99,6 +103,8 @@ def _operator(config: OperatorConfig) -> Sample:
     if isinstance(config, DepthwiseConfig):
         filters = _IMAGE[3] * config.depth_multiplier
         output_shape = (*_IMAGE[:2], ceil_div(_IMAGE[2], config.stride), filters)
+    if getattr(config, "small_groups", False):
+        input_shape = output_shape = (*_IMAGE[:3], 5 * _SMALL_GROUP)
     quant, columns = _quantization(config), output_shape[-1]
     bias = random_array("int32" if config.dtype in BYTES else "float32", columns)
     residual = random_array(config.output_dtype, *output_shape) if config.residual else None

@@ -1,12 +1,13 @@
 """GEMM with packed B, in float32 and in exact 8-bit arithmetic."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..checks import flag
-from ..epilogue import BYTES
+from ..epilogue import BYTES, Finish
 from ..errors import ArgumentError
 from ..layout import Packer, concatenate_bytes
 from ..signature import Member
@@ -128,3 +129,20 @@ class DotsPlan(GemmPlan):
     def pack(self, weights: Array, args: Args) -> Array:
         by_column = self._by_column(weights if weights.ndim > 1 else weights[:, None])
         return concatenate_bytes(np.ascontiguousarray(by_column.swapaxes(-1, -2)))
+
+
+class RowBiasPlan(GemmPlan):
+    """float32, with a bias for each row of each input matrix."""
+
+    @property
+    def name(self) -> str:
+        return "gemm_row_bias_f32"
+
+    @cached_property
+    def finish(self) -> Finish:
+        return Finish(self.config.epilogue, bias_by_row=True)
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        bias = Member("bias", "[input matrices][m] or NULL", "float32", "read")
+        return tuple(bias if member.name == "bias" else member for member in super().members)

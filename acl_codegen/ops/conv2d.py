@@ -8,14 +8,17 @@ from numpy import ndarray
 from ..arrays import as_array, check_rank
 from ..checks import one_of, refuse_options
 from ..geometry import Geometry, Shape
-from ..kernels.base import Array
+from ..kernels.base import Array, Call
+from ..kernels.gemm import RowBiasPlan
 from ..planner.conv import ConvLayer
 from ..planner.layer import WEIGHT_DTYPES
+from ..planner.planes import plane_product
 from ..quantization import Quantization
+from ..runtime.jit import load
 from ..runtime.job import Job
-from .buffers import Outline
+from .buffers import Outline, dense
 from .one_shot import OneShot, run_once
-from .operator import Operator
+from .operator import Operator, tensor_members
 from .planar import TO_NCHW, TO_NHWC, PlanarRun
 from .ready import Ready
 
@@ -83,10 +86,23 @@ class Conv2d(Operator):
         check_rank("input", shape, self._layout)
         return TO_NHWC if self._layout == "NCHW" else (0, 1, 2, 3)
 
+    def _choose(self, shape: Shape, dtype: Any, residual: bool) -> Call:
+        call = super()._choose(shape, dtype, residual)
+        if self._layout == "NHWC" or not self._reused:
+            return call
+        g = self._conv.window.on(self._kernel_shape(shape))
+        return plane_product(self._conv, g, self._machine, residual) or call
+
     def _make_ready(self, outline: Outline, residual: bool) -> Ready:
         if self._layout == "NHWC":
             return super()._make_ready(outline, residual)
         call, machine = self._choose(outline.shape, outline.dtype, residual), self._machine
+        if isinstance(call.plan, RowBiasPlan):
+            late = ("weights", *tensor_members(call)[1:])
+            job = load(call.plan).bind("run", call.args, call.threads, late)
+            return Ready(
+                lambda x, *rest: job(dense(x, machine), *rest), call, call.output_shape, machine
+            )
         whole = self._conv.window.on(self._kernel_shape(outline.shape))
 
         def bind(part: Geometry) -> Job:

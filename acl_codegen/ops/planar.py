@@ -30,7 +30,7 @@ def _parts(g: Geometry, call: Call) -> Iterator[tuple[Index, Index, Geometry]]:
     row_bytes += g.output_width * g.filters * itemsize(call.output_dtype)
     # A part streams all the weights, so it must be large beside them.
     rows = max(PART_BYTES, 4 * g.depth * g.filters) // row_bytes
-    reach = (g.kernel_height - 1) * g.dilation_y + 1
+    reach = g.reach[0]
     tile_height = getattr(config, "output_tile", (1, 1))[0]
     band = even_block(g.output_height, max(rows, reach // g.stride_y), tile_height)
     images = even_block(g.batch, rows // g.output_height)

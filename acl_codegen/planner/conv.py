@@ -77,13 +77,6 @@ def _describe(plan: OperatorPlan[Any]) -> str:
     return "direct (depthwise)" if isinstance(plan, DepthwisePlan) else "direct"
 
 
-def _is_pointwise(g: Geometry) -> bool:
-    unpadded = (g.height, g.width, 0, 0) == (g.output_height, g.output_width, g.pad_top, g.pad_left)
-    return (
-        unpadded and g.kernel_height == g.kernel_width == g.stride_y == g.stride_x == g.groups == 1
-    )
-
-
 class ConvLayer(Layer):
     """NHWC input and HWIO weights."""
 
@@ -151,7 +144,7 @@ class ConvLayer(Layer):
     def _direct_plan(
         self, fields: dict[str, Any], g: Geometry, machine: Machine
     ) -> OperatorPlan[Any]:
-        if _is_pointwise(g):
+        if g.is_pointwise and g.groups == 1:
             return gemm_plan(fields, g.pixels, g.filters, g.channels, machine)
         target, config = machine.target, ConvConfig(**fields)
         if g.groups > 1 and is_depthwise(g, config.quantized):

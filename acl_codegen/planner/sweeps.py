@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
-from ..geometry import Geometry
+from ..geometry import Geometry, reach_of
 from ..kernels.conv import ConvPlan
 from ..kernels.gemm import GemmPlan
 from ..kernels.operator import SweepingPlan
@@ -115,7 +115,7 @@ def gemm_schedules(
     crowded = k * itemsize(plan.config.dtype) % 2048 == 0 and n >= 16 * plan.tile.nr and m > 8
     copies = crowded or not plan.reads_in_place
     longest = LARGEST_STAGED // max(4 * k, 1)
-    if k < SHALLOW:  # each panel strides down the block's output, which should stay near
+    if k < SHALLOW and reused:  # each panel strides down the output, which should stay near
         longest = machine.caches.l2 // 4 // max(n * itemsize(plan.config.epilogue.output), 1)
     longest = max(longest, 2 * plan.tile.mr)
     sizes = block_sizes(m, [min(limit, longest) for limit in _tile_counts(plan)], plan.tile.mr)
@@ -135,7 +135,7 @@ def gemm_schedules(
 
 
 def _patch_extent(outputs: int, taps: int, stride: int, dilation: int) -> int:
-    return min((outputs - 1) * stride + (taps - 1) * dilation + 1, outputs * taps)
+    return min((outputs - 1) * stride + reach_of(taps, dilation), outputs * taps)
 
 
 def _pixel_cut(g: Geometry, pixels: int, tile_rows: int) -> Rows:

@@ -20,11 +20,27 @@ from .cost import (
     useful_threads,
 )
 
+Extents = dict[int, tuple[int, ...]]
+
 # Output extents that `auto` tries, by taps. They are few, so that few kernels are ever compiled.
-FLOAT_EXTENTS = {2: (3, 5, 7), 3: (2, 4, 5, 7), 4: (3, 5, 6), 5: (2, 4, 5), 6: (3, 4), 7: (2, 3)}
-LINE_EXTENTS = {2: (3, 7), 3: (2, 4, 7, 10), 4: (3, 7), 5: (2, 4, 8), 6: (3, 7), 7: (2, 4, 6)}
+FLOAT_EXTENTS: Extents = {
+    2: (3, 5, 7),
+    3: (2, 4, 5, 7),
+    4: (3, 5, 6),
+    5: (2, 4, 5),
+    6: (3, 4),
+    7: (2, 3),
+}
+LINE_EXTENTS: Extents = {
+    2: (3, 7),
+    3: (2, 4, 7, 10),
+    4: (3, 7),
+    5: (2, 4, 8),
+    6: (3, 7),
+    7: (2, 4, 6),
+}
 DEPTHS_FOR_SEVEN = range(17, 1025)  # elsewhere F(7x7,3x3) may pass the error bound
-INTEGER_EXTENTS = {2: (3, 5), 3: (2, 4)}
+INTEGER_EXTENTS: Extents = {2: (3, 5), 3: (2, 4)}
 LARGEST_BLOCK = 6 << 20  # bytes of transformed input in a work item
 INPUT_CYCLES, OUTPUT_CYCLES = 1.7, 2.6  # for a vector at each place of the inner tile
 PARTIAL_VECTOR = {False: 1.5, True: 4}  # times the cost of a whole one, by whether it is 8-bit

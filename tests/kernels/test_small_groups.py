@@ -1,5 +1,8 @@
 """Grouped convolution with several groups in one vector."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -27,6 +30,12 @@ def test_an_infinity_stays_in_its_group(target):
     x[..., 5] = np.inf
     y = acl.conv2d(x, np.ones((3, 3, 4, 20), np.float32), groups=5, target=target)
     np.testing.assert_array_equal(y.ravel(), [36] * 4 + [np.inf] * 4 + [36] * 12)
+
+
+def test_a_bundle_has_a_sample_for_it(tmp_path):
+    flags = ["--small-groups", "--target", "avx2", "--prefix", "k", "-o", str(tmp_path)]
+    subprocess.run([sys.executable, "-m", "acl_codegen", "generate", "conv", *flags], check=True)
+    assert "permute" in (tmp_path / "k_conv.c").read_text()
 
 
 def test_what_cannot_share_a_vector_is_refused():

@@ -31,3 +31,13 @@ def test_parts_make_the_whole(layer, monkeypatch):
     channels_last = np.ascontiguousarray(case.x.transpose(planar.TO_NHWC)).transpose(planar.TO_NCHW)
     for x in (case.x, channels_last, case.x.astype(">f4"), case.x):
         case.check(conv(x, residual=case.residual))
+
+
+@pytest.mark.parametrize("form", [WITH_RESIDUAL, replace(FLOAT, bias=False, activation="relu6")])
+@pytest.mark.parametrize(("filters", "groups"), [(3, 1), (301, 1), (18, 3)])
+def test_one_tap_multiplies_the_planes_as_they_are(form, filters, groups):
+    case = conv_case((2, 14, 18, 21), (1, 1), filters, form, layout="NCHW", groups=groups)
+    conv = case.build()
+    assert "planes" in conv.explain(case.x.shape)
+    for x in (case.x, np.asfortranarray(case.x), case.x.astype(">f4")):
+        case.check(conv(x, **case.extra_inputs))
