@@ -55,6 +55,10 @@ class Tile:
         by_panel = caches.l2 // 8 // (self.nr * itemsize(self.step.rhs))
         return max(min(by_rows, by_panel) // 64, 1) * 64
 
+    def streaming_depth(self, caches: Caches) -> int:
+        """A pass whose part of the panel stays in L1, so that every miss can go to fetch more."""
+        return max(min(caches.l1 // 2, 16 << 10) // (self.nr * itemsize(self.step.rhs)), 32)
+
     @property
     def headers(self) -> tuple[str, ...]:
         return ("interleave.h", f"steps/{self.step.header}")

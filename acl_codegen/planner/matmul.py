@@ -10,26 +10,32 @@ from ..geometry import Shape
 from ..kernels.base import Array, Call
 from ..kernels.gemm import GemmConfig, GemmPlan
 from ..quantization import Quantization
-from ..targets import Machine
+from ..targets import Machine, Target
 from .layer import WEIGHT_DTYPES, Layer, panel_vectors
 from .product import Product, matrix_extents, product_shape
-from .sweeps import CYCLES_A_LOAD, dots_cycles, gemm_schedules
+from .sweeps import dots_cycles, gemm_schedules
 
-CYCLES_A_ROW = 6  # of a tile one vector wide, beyond its multiplies
+CYCLES_A_STEP, CYCLES_A_ROW = 0.6, 6  # for each row of a tile one vector wide
+PACKING_A_STEP = 12  # of such a tile's panel
+PACKING_APART = 7_000  # a task of its own, called from Python
+
+
+def _suits_dots(m: int, n: int, k: int, transposed: bool, reused: bool, target: Target) -> bool:
+    """Dot products fill their vectors however few the columns, and read transposed B as it is."""
+    if transposed and not reused and m <= 8 and k >= m * target.lanes:
+        return True
+    dots, tiles = dots_cycles(1, n, k, target), CYCLES_A_STEP * k + CYCLES_A_ROW
+    if not (reused or transposed or n == 1):
+        dots, tiles = m * dots + PACKING_APART + n * k, m * tiles + PACKING_A_STEP * k
+    return n < target.lanes and dots < tiles
 
 
 def gemm_plan(
     fields: dict[str, Any], m: int, n: int, k: int, machine: Machine, reused: bool = True
 ) -> GemmPlan:
     config, target = GemmConfig(**fields), machine.target
-    if not config.quantized:
-        # Dot products fill their vectors however few the columns, and read transposed B as it is.
-        narrow = (
-            n < target.lanes and dots_cycles(1, n, k, target) < CYCLES_A_LOAD * k + CYCLES_A_ROW
-        )
-        once = config.transpose_b and not reused and m <= 8 and k >= m * target.lanes
-        if narrow or once:
-            return replace(config, lengthwise=True).plan(target)
+    if not config.quantized and _suits_dots(m, n, k, config.transpose_b, reused, target):
+        return replace(config, lengthwise=True).plan(target)
     return replace(config, vectors=panel_vectors(config.step(target), target, n)).plan(target)
 
 

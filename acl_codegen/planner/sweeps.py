@@ -8,7 +8,7 @@ from ..geometry import Geometry, reach_of
 from ..kernels.conv import ConvPlan
 from ..kernels.gemm import GemmPlan
 from ..kernels.operator import SweepingPlan
-from ..layout import itemsize
+from ..layout import CACHE_LINE, itemsize
 from ..maths.integers import ceil_div, even_block, round_up
 from ..targets import Machine, Target
 from .cost import (
@@ -26,8 +26,9 @@ from .cost import (
 LARGEST_STAGED = 8 << 20  # bytes of input that a work item may copy
 FINISH_CYCLES = {False: 0.6, True: 3}  # for a vector of output, by whether it is quantised
 UNPREFETCHED = 0.6  # times the cost of streaming, for the first pass over a block of A
-CYCLES_A_LOAD = 0.7  # of a multiply that has a load to itself
-CYCLES_A_TOTAL = 4  # to add up a vector's lanes
+CYCLES_A_LOAD = 0.75  # of a multiply that has a load to itself
+SPLIT_LOAD = 0.4  # more, if it crosses a cache line
+CYCLES_A_TOTAL = 2  # to add up a vector's lanes
 CYCLES_A_RUN = 7
 CYCLES_A_PANEL = 35
 CYCLES_A_BLOCK = 200
@@ -63,11 +64,13 @@ def _schedules(
     """Weights that are not `reused` are packed by the work items, if one block has all the rows."""
     tile, caches, lanes = plan.tile, machine.caches, machine.target.lanes
     lhs, rhs = itemsize(tile.step.lhs), itemsize(tile.step.rhs)
-    depth_block = even_block(depth, tile.depth_for(caches), tile.step.depth * tile.step.unroll)
+    weights = depth * round_up(columns, tile.nr) * rhs
+    streams = tile.mr < rows <= 3 * tile.mr and weights > caches.l2
+    longest = tile.streaming_depth(caches) if streams else tile.depth_for(caches)
+    depth_block = even_block(depth, longest, tile.step.depth * tile.step.unroll)
     passes = ceil_div(max(depth, 1), depth_block)
     multiply_adds = rows * round_up(columns, tile.nr) * depth
     threads = useful_threads(multiply_adds / tile.step.rate + rows * columns / lanes, machine)
-    weights = depth * round_up(columns, tile.nr) * rhs
     finishing = FINISH_CYCLES[plan.config.quantized] / lanes
     limits = {columns, ceil_div(columns, threads), ceil_div(columns, 4 * threads), 512, 128}
     widths = {even_block(columns, min(limit, 4096), tile.nr) for limit in limits}
@@ -101,7 +104,10 @@ def _schedules(
 
 
 def dots_cycles(m: int, n: int, k: int, target: Target) -> float:
-    return m * n * (CYCLES_A_LOAD * ceil_div(k, target.lanes) + CYCLES_A_TOTAL)
+    split = 4 * target.lanes / CACHE_LINE if k % target.lanes else 0
+    return (
+        m * n * ((CYCLES_A_LOAD + SPLIT_LOAD * split) * ceil_div(k, target.lanes) + CYCLES_A_TOTAL)
+    )
 
 
 def gemm_schedules(

@@ -77,12 +77,13 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     tiles = g.batch * ceil_div(g.output_height, height) * ceil_div(g.output_width, width)
     size, phases = itemsize(tile.step.lhs), plan.config.stride**2
     depth, filters = round_up(phases * g.channels, tile.step.depth), round_up(g.filters, tile.nr)
-    depth_block = even_block(depth, min(plan.deepest_pass(depth), tile.depth_for(caches)), 8)
     products = g.batch * math.prod(
         map(_points, (g.output_height, g.output_width), (height, width), plan.config.inner_tile)
     )
     multiply_adds, needed = products * depth * filters, products / max(tiles, 1)
     weights, a_tile = gemms * depth * filters * size, gemms * depth * size
+    longest = tile.depth_for(caches) if weights <= caches.l2 else tile.streaming_depth(caches)
+    depth_block = even_block(depth, min(plan.deepest_pass(depth), longest), 8)
     quantized, vectors = plan.config.quantized, g.channels * size / (4 * lanes)
     vectors = math.ceil(vectors) if vectors >= 1 else PARTIAL_VECTOR[quantized]
     transform_in = phases * (CYCLES_A_TILE + vectors * gemms * INPUT_CYCLES)
