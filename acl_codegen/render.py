@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _FUNCTION = re.compile(r"^(?:INLINE|static) [^(=]*?(\w+)\(", re.MULTILINE)
+_LONE_TYPE = re.compile(r"typedef .* (\w+);")
 
 
 @dataclass(frozen=True)
@@ -93,12 +94,12 @@ def identifier(what: str, text: Any) -> str:
 
 
 def _words_used(headers: tuple[str, ...], body: str) -> str:
-    """The headers' paragraphs, less the functions that `body` never reaches."""
+    """The headers' paragraphs, less the functions and types that `body` never reaches."""
     text = "\n".join(render_template(f"isa/{name}") for name in headers)
     used, kept = set(re.findall(r"\w+", body)), []
     for paragraph in reversed(text.strip().split("\n\n")):
-        function = _FUNCTION.search(paragraph)
-        if not function or function[1] in used:
+        word = _FUNCTION.search(paragraph) or _LONE_TYPE.fullmatch(paragraph)
+        if not word or word[1] in used:
             used.update(re.findall(r"\w+", paragraph))
             kept.append(paragraph)
     # One-line functions read best as a table.

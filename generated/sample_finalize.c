@@ -66,7 +66,6 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
-typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE uint32x4_t as_unsigned(vi v) { return vreinterpretq_u32_s32(v); }
 INLINE vi as_signed(uint32x4_t v) { return vreinterpretq_s32_u32(v); }
@@ -93,6 +92,8 @@ INLINE vi vi_load(const int32_t *p, size_t n)
 {
     return n == LANES ? vld1q_s32(p) : first_words(p, n);
 }
+
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 /* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
 INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)

@@ -85,7 +85,6 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
-typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE uint32x4_t as_unsigned(vi v) { return vreinterpretq_u32_s32(v); }
 INLINE vi as_signed(uint32x4_t v) { return vreinterpretq_s32_u32(v); }
@@ -130,6 +129,8 @@ INLINE void vi_store(int32_t *p, vi v, size_t n)
     if (n & 1)
         vst1_lane_s32(p + n - 1, n & 2 ? vget_high_s32(v) : vget_low_s32(v), 0);
 }
+
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 /* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
 INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
@@ -298,11 +299,13 @@ typedef struct {
 INLINE void finish_tile(const sink *restrict s, const vsum *sums, size_t first_row, size_t rows,
                         size_t columns)
 {
+    const size_t *const pixels = s->pixels + first_row, stride = s->output_stride, ahead = s->ahead;
+    out_t *const output = s->output;
     UNROLLED for (size_t i = 0; i < rows; i++, sums += NV) {
-        const size_t pixel = s->pixels[first_row + i];
-        out_t *const out = s->output + pixel * s->output_stride;
+        const size_t pixel = pixels[i];
+        out_t *const out = output + pixel * stride;
         UNROLLED for (size_t line = 0; line < NR * sizeof *out; line += 64)
-            PREFETCH((uintptr_t)out + s->ahead + line);
+            PREFETCH((uintptr_t)out + ahead + line);
         finish_vectors(out, sums, s->terms, NV, columns);
     }
 }
@@ -648,7 +651,8 @@ static void sweep_pass(const args_t *p, const block *b, product *t, int last)
 {
     const rhs_t *const panels = t->b;
     sum_t *const sums = t->sums;
-    const size_t pace = prefetch_pace(b->rows);
+    /* one tile reads B as a plain stream */
+    const size_t pace = b->rows > MR ? prefetch_pace(b->rows) : 0;
     sink s;
     for (size_t j = 0, n; j < b->columns; j += n) {
         n = b->rows == 1 && b->columns - j >= WIDE * NR ? WIDE * NR : min_size(b->columns - j, NR);

@@ -67,7 +67,6 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
-typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE vb vb_load(const void *p) { return vld1q_u8((const uint8_t *)p); }
 INLINE void vb_store(void *p, vb v) { vst1q_u8((uint8_t *)p, v); }

@@ -74,7 +74,6 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
-typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE vf vf_splat(float x) { return vdupq_n_f32(x); }
 INLINE vf vf_add(vf a, vf b) { return vaddq_f32(a, b); }

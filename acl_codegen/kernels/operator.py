@@ -213,6 +213,13 @@ class SweepingPlan(TiledPlan[C]):
         return "a_offset" in self.finish.stages
 
     @property
+    def narrows_rows_together(self) -> bool:
+        """Whether a tile is under four vectors wide, and its rows need nothing of their own."""
+        tile, finish = self.tile, self.finish
+        alike = not (self.config.residual or finish.has_row_terms)
+        return finish.saturates and alike and tile.nv <= 2 and tile.mr * tile.nv % 4 == 0
+
+    @property
     def pack_columns(self) -> int:
         """Several whole cache lines of each row of B."""
         size = itemsize(self.tile.step.rhs)

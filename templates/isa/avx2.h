@@ -2,7 +2,6 @@
 enum { LANES = 8 };
 typedef __m256 vf;
 typedef __m256i vi, vh;
-typedef struct { vh offset; vi width, low; } byte_range;
 
 INLINE vf vf_splat(float x) { return _mm256_set1_ps(x); }
 
@@ -156,6 +155,8 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
     else
         copy_few(p, &lanes, n % LANES);
 }
+
+typedef struct { vh offset; vi width, low; } byte_range;
 
 /* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
 INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)

@@ -2,7 +2,6 @@
 enum { LANES = 16 };
 typedef __m512 vf;
 typedef __m512i vi, vh;
-typedef struct { vh offset; vi width, low; } byte_range;
 
 INLINE vf vf_splat(float x) { return _mm512_set1_ps(x); }
 
@@ -131,6 +130,8 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
     else
         _mm_mask_storeu_epi8(p, first_lanes(n), _mm512_cvtepi32_epi8(v));
 }
+
+typedef struct { vh offset; vi width, low; } byte_range;
 
 /* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
 INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)

@@ -7,7 +7,6 @@ typedef float32x4_t vf;
 typedef int32x4_t vi;
 typedef uint16x8_t vh;
 typedef uint8x16_t vb;
-typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 INLINE uint32x4_t as_unsigned(vi v) { return vreinterpretq_u32_s32(v); }
 
@@ -167,6 +166,8 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
                 ((uint8_t *)p)[i] = (uint8_t)(lanes >> 8 * i);
         }
 }
+
+typedef struct { int16x8_t offset; vb width, low; } byte_range;
 
 /* Counting up from `low` lets one unsigned saturation serve both kinds of byte. */
 INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)

@@ -5,7 +5,6 @@ typedef struct { float at[LANES]; } vf;
 typedef struct { int32_t at[LANES]; } vi;
 typedef struct { int16_t at[2 * LANES]; } vh;
 typedef struct { uint8_t at[16]; } vb;
-typedef struct { int32_t zero_point, low, high; } byte_range;
 #define LANEWISE(type, n, value) \
     type result = {{ "{{0}}" }}; \
     for (size_t i = 0; i < (n); i++) \
@@ -118,6 +117,8 @@ INLINE void vi_store_bytes(void *p, vi v, size_t n)
         if (i < n)
             ((uint8_t *)p)[i] = (uint8_t)v.at[i];
 }
+
+typedef struct { int32_t zero_point, low, high; } byte_range;
 
 INLINE byte_range byte_range_of(int32_t zero_point, int32_t low, int32_t high)
 {

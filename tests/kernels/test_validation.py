@@ -56,7 +56,11 @@ def test_a_kernel_checks_the_members_that_it_is_given():
     kernel = acl.jit(acl.GemmLowpConfig(output_dtype="uint8", add_a_offset=True))
     a, b, scale = np.uint8([[10, 20]]), np.int8([[3], [5]]), np.float32([0.5])
     assert kernel(a, b, a_offset=-3, scale=scale, output_zero_point=1).tolist() == [[54]]
-    for mistake, message in (({}, "needs scale"), ({"scale": np.ones(2, "f")}, "shape")):
+    for mistake, message in (
+        ({}, "needs scale"),
+        ({"scale": np.ones(2, "f")}, "shape"),
+        ({"scale": scale, "low": 9, "high": 8}, "low=9 is above high=8"),
+    ):
         with pytest.raises(acl.Error, match=message):
             kernel(a, b, **mistake)
 

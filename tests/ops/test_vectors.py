@@ -1,4 +1,4 @@
-"""Products with so few rows or columns that they skip the panels."""
+"""Products with few rows or few columns, which take paths of their own."""
 
 from dataclasses import replace
 from itertools import product
@@ -8,7 +8,7 @@ import pytest
 
 import acl_codegen as acl
 
-from .cases import FLOAT, matmul_case
+from .cases import FLOAT, REQUANTISED, conv_case, matmul_case
 
 
 @pytest.mark.parametrize("form", [FLOAT, replace(FLOAT, residual=True, activation="relu")])
@@ -28,6 +28,19 @@ def test_few_rows_with_weights_that_are_used_once(adj_rhs, target):
     for m, n, k in product(range(1, 15), (3, 64, 209), (5, 131, 1100)):
         case = matmul_case((m, k), (k, n), adj_rhs=adj_rhs)
         case.check(case.one_shot(target=target))
+
+
+@pytest.mark.parametrize("form", [FLOAT, REQUANTISED])
+def test_few_rows_with_weights_beyond_the_cache(form):
+    for m in (1, 7, 12, 17):
+        case = matmul_case((m, 1501), (1501, 1500), form)
+        case.check(case.build()(case.x))
+
+
+@pytest.mark.parametrize(("filters", "groups"), list(product([8, 16, 32], [1, 2])))
+def test_narrow_8_bit_rows_that_adjoin_or_lie_apart(filters, groups, target):
+    case = conv_case((2, 9, 75, 3 * groups), (3, 3), filters * groups, REQUANTISED, groups=groups)
+    case.check(case.build(target=target, algorithm="direct")(case.x))
 
 
 def test_unpacked_weights_with_any_block_of_rows():

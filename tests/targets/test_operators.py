@@ -56,6 +56,7 @@ OWN_WORDS = {
     copy.test_every_order_of_axes: {},
     depthwise.test_every_kind_of_tile: {"layer": ["quads", "multiplier"]},
     vectors.test_few_columns: {"form": [FLOAT]},
+    vectors.test_narrow_8_bit_rows_that_adjoin_or_lie_apart: {"filters": [8]},
     acl_shapes_.test_winograd: {},
     acl_shapes_.test_matmul: {"form": [FLOAT]},
     arithmetic.test_rounding_and_scales_above_one: {"product": [paths.packed]},
