@@ -37,6 +37,8 @@ class Mixed(nn.Module):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
 def test_an_exported_model_with_an_open_batch(tmp_path, exporter):
+    if exporter == "dynamo":
+        pytest.importorskip("onnxscript", reason="needs onnxscript, which the bench extra installs")
     torch.manual_seed(0)
     module, path = Mixed().eval(), tmp_path / "model.onnx"
     options = {

@@ -258,7 +258,8 @@ def test_many_callers_and_shapes_share_one_program():
     assert program.build.cache_info().misses == builds + 1
 
 
-def test_tuning_is_remembered():
+def test_tuning_is_remembered(tmp_path, monkeypatch):
+    monkeypatch.setenv("ACL_CODEGEN_CACHE", str(tmp_path))  # an earlier run's record would answer
     a, b = floats(24, 16), floats(16, 32)
     assert "timed" not in acl.MatMul(b, target="opencl").explain(a.shape)
     assert_matches(acl.matmul(a, b, target="opencl", tune=True), a, b)
