@@ -506,14 +506,24 @@ INLINE void transform_channels(const in_t *pixels[IH][IW], size_t ahead, size_t 
 static void transform_input(const args_t *restrict p, place at, const in_t *padding,
                             float *row, size_t matrix_stride)
 {
+    const size_t top = at.y * STRIDE - p->pad_top, left = at.x * STRIDE - p->pad_left;
+    const int inside = top < p->height && p->height - top >= IH * STRIDE && left < p->width &&
+        p->width - left >= IW * STRIDE;
     const size_t channels = p->channels, n = sizeof(vf) / sizeof *row;
-    const size_t ahead = TW * STRIDE * p->input_stride * sizeof(in_t);
+    const size_t across = STRIDE * p->input_stride, ahead = TW * across * sizeof(in_t);
     for (size_t phase = 0; phase < PHASES; phase++, row += channels) {
         const in_t *pixels[IH][IW];
-        ROLLED for (size_t i = 0; i < IH; i++)
-            UNROLLED for (size_t j = 0; j < IW; j++)
-                pixels[i][j] = pixel_at(p, &at, i * STRIDE + phase / STRIDE,
-                                        j * STRIDE + phase % STRIDE, padding);
+        if (inside) {
+            const in_t *const corner = pixel_at(p, &at, phase / STRIDE, phase % STRIDE, padding);
+            ROLLED for (size_t i = 0; i < IH; i++)
+                UNROLLED for (size_t j = 0; j < IW; j++)
+                    pixels[i][j] = corner + (i * p->width + j) * across;
+        } else {
+            ROLLED for (size_t i = 0; i < IH; i++)
+                UNROLLED for (size_t j = 0; j < IW; j++)
+                    pixels[i][j] = pixel_at(p, &at, i * STRIDE + phase / STRIDE,
+                                            j * STRIDE + phase % STRIDE, padding);
+        }
         if (channels < n)
             transform_channels(pixels, ahead, 0, channels, row, matrix_stride);
         for (size_t next = 0; channels >= n && next < channels; next += n) {

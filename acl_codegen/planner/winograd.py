@@ -75,8 +75,9 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     tile, caches, lanes = plan.tile, machine.caches, machine.target.lanes
     (height, width), gemms = plan.config.output_tile, plan.config.gemm_count
     tiles = g.batch * ceil_div(g.output_height, height) * ceil_div(g.output_width, width)
-    size, phases = itemsize(tile.step.lhs), plan.config.stride**2
-    depth, filters = round_up(phases * g.channels, tile.step.depth), round_up(g.filters, tile.nr)
+    size, stride = itemsize(tile.step.lhs), plan.config.stride
+    depth = round_up(stride**2 * g.channels, tile.step.depth)
+    filters = round_up(g.filters, tile.nr)
     products = g.batch * math.prod(
         map(_points, (g.output_height, g.output_width), (height, width), plan.config.inner_tile)
     )
@@ -84,9 +85,11 @@ def winograd_schedules(plan: WinogradPlan, g: Geometry, machine: Machine) -> lis
     weights, a_tile = gemms * depth * filters * size, gemms * depth * size
     longest = tile.depth_for(caches) if weights <= caches.l2 else tile.streaming_depth(caches)
     depth_block = even_block(depth, min(plan.deepest_pass(depth), longest), 8)
-    quantized, vectors = plan.config.quantized, g.channels * size / (4 * lanes)
+    # Tiles that meet no padding transform the phases of a row together.
+    together = stride if min(g.output_height / height, g.output_width / width) > 4 else 1
+    quantized, vectors = plan.config.quantized, together * g.channels * size / (4 * lanes)
     vectors = math.ceil(vectors) if vectors >= 1 else PARTIAL_VECTOR[quantized]
-    transform_in = phases * (CYCLES_A_TILE + vectors * gemms * INPUT_CYCLES)
+    transform_in = stride**2 / together * (CYCLES_A_TILE + vectors * gemms * INPUT_CYCLES)
     transform_out = gemms * OUTPUT_CYCLES / lanes * (INTEGER_OUTPUT if quantized else 1)
     threads = useful_threads(multiply_adds / tile.step.rate + tiles * transform_in, machine)
 

@@ -7,7 +7,13 @@ import acl_codegen as acl
 from acl_codegen import reference
 from tests.support import guarded
 
-IMAGES = [((2, 13, 16, 3), "same"), ((1, 9, 8, 19), "valid"), ((1, 21, 7, 40), ((3, 0), (1, 2)))]
+IMAGES = [
+    ((2, 13, 16, 3), "same"),
+    ((1, 9, 8, 19), "valid"),
+    ((1, 21, 7, 40), ((3, 0), (1, 2))),
+    ((2, 30, 36, 3), "valid"),  # the last whole tile ends with the image
+    ((1, 37, 35, 11), "same"),
+]
 
 
 @pytest.mark.parametrize(("tile", "size"), [((5, 5), (7, 7)), ((7, 4), (3, 5))])
@@ -40,3 +46,13 @@ def test_integer_phases_are_exact(target):
         assert np.array_equal(
             actual, reference.conv2d(x, w, padding=padding, stride=2, quant=quant)
         )
+
+
+def test_a_first_layer_reads_three_channels_of_four():
+    random = np.random.default_rng(7)
+    rgba = random.standard_normal((1, 120, 130, 4), np.float32)
+    rgba[..., 3] = np.nan
+    w = random.standard_normal((7, 7, 3, 64), np.float32)
+    x, conv = rgba[..., :3], acl.Conv2d(w, padding=3, stride=2)
+    assert "winograd" in conv.explain(x.shape).splitlines()[0]
+    np.testing.assert_allclose(conv(x), reference.conv2d(x, w, padding=3, stride=2), atol=4e-3)
