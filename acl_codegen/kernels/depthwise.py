@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..checks import integer
+from ..checks import integer, one_of
 from ..epilogue import BYTES, Finish
 from ..errors import ArgumentError
 from ..geometry import Geometry, Pair
@@ -18,6 +18,7 @@ from .conv import IMAGE_MEMBERS, ROW_MEMBERS, ConvolutionPlan
 from .operator import SIGN_SHIFTS, OperatorConfig, weight_offsets
 
 WIDEST_KERNEL = 31
+STRIPS = (8, 4, 2)
 MOST_CELLS = 64  # in a row, as the bits of one word mark its padding
 MOST_EXACT_TAPS = 2**24 // (255 * 255)  # float32 holds every integer up to 2**24
 
@@ -30,6 +31,7 @@ class DepthwiseConfig(OperatorConfig):
     stride: int = option(1, "along the width")
     dilation: int = option(1, "along the width")
     depth_multiplier: int = option(1, "filters for each channel")
+    strip: int = option(8, "most outputs summed at once: 2, 4 or 8")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,6 +40,7 @@ class DepthwiseConfig(OperatorConfig):
             stride=integer("stride", self.stride, 1, 1024),
             dilation=integer("dilation", self.dilation, 1, 1024),
             depth_multiplier=integer("depth_multiplier", self.depth_multiplier, 1, 1024),
+            strip=one_of("strip", integer("strip", self.strip, 2, 8), STRIPS),
         )
 
     def plan(self, target: Target) -> "DepthwisePlan":
@@ -107,7 +110,7 @@ class DepthwisePlan(ConvolutionPlan[DepthwiseConfig]):
     @property
     def strip(self) -> int:
         """Eight sums keep two multiply pipes busy."""
-        return next(strip for strip in (8, 4, 2) if self._row(strip)[0] <= MOST_CELLS)
+        return next(s for s in STRIPS if s <= self.config.strip and self._row(s)[0] <= MOST_CELLS)
 
     def _row(self, strip: int) -> tuple[int, Pair]:
         """Every column that a strip spans, or each output's own taps if those are fewer."""

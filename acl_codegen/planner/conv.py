@@ -31,12 +31,19 @@ ALGORITHMS = ("auto", "winograd", "direct")
 WINOGRAD_MARGIN = 1.12  # direct convolution is more accurate and smaller, so it wins near ties
 
 
-def _depthwise_band(g: Geometry, threads: int, quantized: bool) -> int:
+def _depthwise_strip(g: Geometry, quantized: bool) -> int:
+    """Float pixels a multiple of 2 KiB apart crowd a few cache sets, so tiles must be small."""
+    crowded = not quantized and 4 * g.channels % 2048 == 0
+    return 4 if crowded and g.kernel_width <= 5 else 8
+
+
+def _depthwise_band(g: Geometry, threads: int, config: DepthwiseConfig) -> int:
     """Float rows that share no input gain nothing from a band, and stream best one by one."""
-    if g.stride_y >= g.kernel_height and not quantized:
+    if g.stride_y >= g.kernel_height and not config.quantized:
         return 1
     rows = g.output_height if threads == 1 else g.batch * g.output_height // (2 * threads)
-    return even_block(g.output_height, min(rows, DepthwisePlan.usual_band))
+    tallest = config.strip if g.kernel_height <= 3 else DepthwisePlan.usual_band
+    return even_block(g.output_height, min(rows, tallest))
 
 
 @lru_cache(maxsize=1024)
@@ -54,7 +61,7 @@ def _schedules(
         multiply_adds = g.pixels * g.depth * round_up(g.filters, machine.target.lanes)
         cycles = 2 * multiply_adds / machine.target.fma.rate
         threads = useful_threads(cycles, machine)
-        band = _depthwise_band(g, threads, plan.config.quantized)
+        band = _depthwise_band(g, threads, plan.config)
         found = [Schedule(cycles / threads, {"height_block": band}, multiply_adds, threads)]
     return sorted(found, key=lambda schedule: schedule.cycles)
 
@@ -148,7 +155,8 @@ class ConvLayer(Layer):
             return gemm_plan(fields, g.pixels, g.filters, g.channels, machine)
         target, config = machine.target, ConvConfig(**fields)
         if g.groups > 1 and is_depthwise(g, config.quantized):
-            return DepthwiseConfig(**fields, **depthwise_fields(g)).plan(target)
+            strip = _depthwise_strip(g, config.quantized)
+            return DepthwiseConfig(**fields, **depthwise_fields(g), strip=strip).plan(target)
         merged = MergedGroupsPlan(replace(config, small_groups=True, vectors=1), target)
         if merged.is_possible and merged.fits(g):
             return merged
