@@ -1,5 +1,7 @@
 """OpenVINO's CPU plug-in, on shared buffers."""
 
+import os
+
 import openvino as ov
 
 from ..cases import Conv
@@ -10,7 +12,9 @@ from .runtimes import openvino_request
 
 def runners(problem, threads):
     case = problem.case
-    if case.one_shot:
+    # Its float32 products ignore the limit on instructions.
+    unlimited = "ONEDNN_MAX_CPU_ISA" in os.environ and case.dtype == "fp32"
+    if case.one_shot or (unlimited and not isinstance(case, Conv)):
         return
     layouts = [False] if not isinstance(case, Conv) else [True] if case.nchw else [True, False]
     for nchw in layouts:
