@@ -41,9 +41,9 @@ class OneShot(Operator):
         late = (*tensor_members(call), weights, "bias")
         return load(call.plan).bind("run", {**call.args, **args}, call.threads, late)
 
-    def _checking(self, job: Job, *models: Array) -> Callable[..., bool] | None:
-        layer = self._layer
-        return None if self._packs_first else job.checking(*models, layer.weights, layer.bias)
+    def _checking(self, job: Job, strides: Shape, *models: Array) -> Callable[..., bool] | None:
+        operands = *models, self._layer.weights, self._layer.bias
+        return None if self._packs_first else job.checking(strides, *operands)
 
     def _make_ready(self, outline: Outline, residual: bool) -> Ready:
         ready = super()._make_ready(outline, residual)

@@ -109,13 +109,12 @@ class Operator(PickledAsArguments):
             return Ready(copy_and_run, call, call.output_shape, machine)
         job = self._bind(replace(call, args={**call.args, "input_stride": stride}))
         ready = Ready(job, call, call.output_shape, machine)
-        if list(axes) == sorted(axes) and stride == outline.shape[-1]:  # right for dense inputs
-            x, y = blank(outline.shape, outline.dtype), blank(ready.shape, ready.dtype)
-            ready.attempt = self._checking(job, x, *[y] * (1 + residual))
+        x, y = blank(outline.shape, outline.dtype), blank(ready.shape, ready.dtype)
+        ready.attempt = self._checking(job, outline.strides, x, *[y] * (1 + residual))
         return ready
 
-    def _checking(self, job: Job, *models: Array) -> Callable[..., bool] | None:
-        return job.checking(*models)
+    def _checking(self, job: Job, strides: Shape, *models: Array) -> Callable[..., bool] | None:
+        return job.checking(strides, *models)
 
     def _kernel_weights(self, weights: Array) -> Array:
         return weights

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from ..errors import OutOfMemoryError
 from ..maths.integers import round_up
 from ..render import render_template
@@ -76,16 +78,17 @@ class Job:
         if self._run(self._record, id(arrays)):
             raise OutOfMemoryError(f"cannot allocate {self.scratch_bytes} bytes of scratch")
 
-    def checking(self, *models: Any) -> Callable[..., bool]:
+    def checking(self, strides: Sequence[int], *models: Any) -> Callable[..., bool]:
         """As a call, but on any objects, and it tells whether it ran. The second is the output.
 
-        It runs if each is a dense ndarray with its model's shape and type, or None as its model
-        is, and the output is writable and overlaps no other.
+        It runs if each is an ndarray with its model's shape and type, or None as its model is;
+        the first has these `strides` and the rest are dense; and the output is writable and
+        overlaps no other.
         """
-        attempt_job = _entry("acl_attempt_job")
+        attempt_job, steps = _entry("acl_attempt_job"), np.array(strides, np.intp)
 
         def attempt(*arrays: Any) -> bool:
-            pair = arrays, models
-            return attempt_job(self._record, id(pair)) == 1  # type: ignore[no-any-return]
+            request = arrays, models, steps
+            return attempt_job(self._record, id(request)) == 1  # type: ignore[no-any-return]
 
         return attempt

@@ -50,12 +50,23 @@ static int is_like(const array_t *array, const array_t *model, int flags)
         && array->dtype->byte_order == model->dtype->byte_order;
 }
 
-/* Of a contiguous array. Kernels take only bytes and 32-bit elements. */
+static int has_strides(const array_t *array, const intptr_t *strides)
+{
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (array->shape[axis] > 1 && array->strides[axis] != strides[axis])
+            return 0;
+    }
+    return 1;
+}
+
+/* Of an array that runs forwards. Kernels take only bytes and 32-bit elements. */
 static uintptr_t end_of(const array_t *array)
 {
     size_t bytes = array->dtype->code == 'b' || array->dtype->code == 'B' ? 1 : 4;
-    for (int axis = 0; axis < array->rank; axis++)
-        bytes *= (size_t)array->shape[axis];
+    for (int axis = 0; axis < array->rank; axis++) {
+        if (array->shape[axis] > 1)
+            bytes += (size_t)(array->shape[axis] - 1) * (size_t)array->strides[axis];
+    }
     return (uintptr_t)array->data + bytes;
 }
 

@@ -213,6 +213,15 @@ def test_out_may_overlap_the_input(case):
         assert_array_equal(replace(case, x=holding(x, case.x)).one_shot(out=out), plain)
 
 
+def test_out_may_overlap_the_last_rows_of_a_strided_input():
+    memory, b = np.arange(64 * 40, dtype=np.float32), 2 * np.eye(8, dtype=np.float32)
+    a, out = memory.reshape(64, 40)[:, :8], memory[-64 * 8 :].reshape(64, 8)
+    for multiply in (acl.MatMul(b), lambda a, out=None: acl.matmul(a, b, out=out)):
+        expected = multiply(a)
+        assert_array_equal(expected, 2 * a)
+        assert_array_equal(multiply(a, out=out), expected)
+
+
 def test_out_may_be_the_residual_or_the_weights():
     conv, product = LAYERS["winograd"](), LAYERS["matmul"]()
     r, b = conv.residual.copy(), product.weights.copy()
