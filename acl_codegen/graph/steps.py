@@ -13,6 +13,7 @@ from ..kernels.copy import CopyConfig, copy_args
 from ..kernels.elementwise import ElementwiseConfig, Operand
 from ..kernels.pooling import PoolingConfig
 from ..kernels.softmax import SoftmaxConfig
+from ..maths.ranges import all_finite
 from ..planner.conv import ConvLayer
 from ..planner.matmul import MatMulLayer
 from ..quantization import Quantization
@@ -101,7 +102,7 @@ def layer_step(
     assert math.prod(call.output_shape) == math.prod(output.shape)
     args = {**call.args, **_row_strides(tensors, order)}
     if "finite_weights" in args:
-        args["finite_weights"] = int(np.isfinite(source.values()).all())
+        args["finite_weights"] = int(all_finite(source.values()))
     return Step(name, replace(call, args=args), tensors, source)
 
 

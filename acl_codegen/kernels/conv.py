@@ -90,6 +90,11 @@ class ConvConfig(OperatorConfig):
         return plan
 
 
+def run_taps(kernel_width: int, dilation_x: int, groups: int) -> int:
+    """Taps that lie side by side in the patch, as `run_taps` in the C counts them."""
+    return kernel_width if dilation_x == groups == 1 else 1
+
+
 class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
     template = "conv/direct.c.j2"
     has_runs = True
@@ -118,7 +123,7 @@ class ConvPlan(ConvolutionPlan[ConvConfig], SweepingPlan[ConvConfig]):
     def pack(self, weights: Array, args: Args) -> Array:
         held, banks = self._held(weights), 1 if self.merges_groups else args["groups"]
         height, width, channels, filters = held.shape
-        taps = width if args["dilation_x"] == args["groups"] == 1 else 1
+        taps = run_taps(width, args["dilation_x"], args["groups"])
         runs = held.reshape(height * width // taps, taps * channels, banks, filters // banks)
         panels = self.tile.panels.pack(runs.transpose(2, 0, 1, 3))  # [bank][run][panel]...
         sums = [held.sum(axis=(0, 1, 2), dtype=np.int32)] if self.packs_sums else []

@@ -8,7 +8,7 @@ import numpy as np
 from ..checks import integer, one_of
 from ..epilogue import BYTES, Finish
 from ..errors import ArgumentError
-from ..geometry import Geometry, Pair
+from ..geometry import Geometry, Pair, reach_of
 from ..layout import concatenate_bytes
 from ..maths.integers import ceil_div
 from ..signature import Member
@@ -115,7 +115,7 @@ class DepthwisePlan(ConvolutionPlan[DepthwiseConfig]):
     def _row(self, strip: int) -> tuple[int, Pair]:
         """Every column that a strip spans, or each output's own taps if those are fewer."""
         taps, stride, dilation = self.config.kernel_width, self.config.stride, self.config.dilation
-        span = (strip - 1) * stride + (taps - 1) * dilation + 1
+        span = (strip - 1) * stride + reach_of(taps, dilation)
         return (span, (stride, dilation)) if span < strip * taps else (strip * taps, (taps, 1))
 
     @property

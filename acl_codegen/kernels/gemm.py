@@ -89,10 +89,11 @@ class GemmPlan(SweepingPlan[GemmConfig]):
         )
 
     def _by_column(self, weights: Array) -> Array:
+        weights = weights if weights.ndim > 1 else weights[:, None]
         return weights.swapaxes(-1, -2) if self.config.transpose_b else weights
 
     def pack(self, weights: Array, args: Args) -> Array:
-        held = self._held(self._by_column(weights if weights.ndim > 1 else weights[:, None]))
+        held = self._held(self._by_column(weights))
         sums = [held.sum(axis=-2, dtype=np.int32)] if self.packs_sums else []
         return concatenate_bytes(self.tile.panels.pack(held), *sums)
 
@@ -127,8 +128,7 @@ class DotsPlan(GemmPlan):
         return self.config.transpose_b or args["n"] == 1
 
     def pack(self, weights: Array, args: Args) -> Array:
-        by_column = self._by_column(weights if weights.ndim > 1 else weights[:, None])
-        return concatenate_bytes(np.ascontiguousarray(by_column.swapaxes(-1, -2)))
+        return concatenate_bytes(np.ascontiguousarray(self._by_column(weights).swapaxes(-1, -2)))
 
 
 class RowBiasPlan(GemmPlan):

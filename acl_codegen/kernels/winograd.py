@@ -161,8 +161,9 @@ class WinogradPlan(ConvolutionPlan[WinogradConfig], TiledPlan[WinogradConfig]):
         if config.quantized:
             return 1024
         magnifying_points = sum(max(inner - 4, 0) for inner in config.inner_tile)
+        halvings = max((magnifying_points - 3) // 2, 0)
         # The sum over the passes rounds too, so a greater depth wants longer ones.
-        return 256 >> max((magnifying_points - 3) // 2, 0) + (depth <= self.shallow)
+        return (128 if depth <= self.shallow else 256) >> halvings
 
     def _axes(self) -> list[Any]:
         forms = zip(self.config.output_tile, self.config.taps, strict=True)

@@ -1,4 +1,4 @@
-"""Proofs that an 8-bit product stays within its accumulator."""
+"""The ranges of operands, and proofs that an 8-bit product stays within its accumulator."""
 
 from typing import Any
 
@@ -37,6 +37,13 @@ def largest_magnitude(values: NDArray[Any]) -> int:
     if not values.size:
         return 0
     return int(max(values.item(values.argmax()), -values.item(values.argmin())))
+
+
+def all_finite(values: NDArray[Any]) -> bool:
+    """The extremes show any Inf or NaN, without a temporary as large as the values."""
+    if values.dtype.kind != "f" or not values.size:
+        return True
+    return bool(np.isfinite([values.min(), values.max()]).all())
 
 
 def may_overflow(depth: int, bias: NDArray[Any] | None, product: int = 255 * 255) -> bool:

@@ -71,9 +71,8 @@ def transforms(outputs: int, taps: int, integer: bool = False) -> Transforms:
     """F(outputs, taps); with `integer`, in whole numbers."""
     inner = outputs + taps - 1
     names = INTEGER_POINTS.split()[:inner] if integer else FLOAT_POINTS[inner].split()
-    points = [
-        _point(name, integer) for name in sorted(names, key="inf".__eq__)
-    ]  # kernels rely on it
+    # Infinity comes last: kernels skip its products where the edge cuts a tile.
+    points = [_point(name, integer) for name in sorted(names, key="inf".__eq__)]
     rows = [_vanishing_at(points[:i] + points[i + 1 :]) for i in range(inner)]
     denominators = [
         sum((c * power for c, power in zip(row, _powers(point, inner), strict=True)), Fraction(0))

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from numpy import ndarray
 
 from ..arrays import as_array, check_rank
@@ -87,11 +88,11 @@ class Conv2d(Operator):
         return TO_NHWC if self._layout == "NCHW" else (0, 1, 2, 3)
 
     def _choose(self, shape: Shape, dtype: Any, residual: bool) -> Call:
-        call = super()._choose(shape, dtype, residual)
-        if self._layout == "NHWC" or not self._reused:
-            return call
-        g = self._conv.window.on(self._kernel_shape(shape))
-        return plane_product(self._conv, g, self._machine, residual) or call
+        if self._layout == "NCHW" and self._reused and np.dtype(dtype).name == "float32":
+            g = self._conv.window.on(self._kernel_shape(shape))
+            if call := plane_product(self._conv, g, self._machine, residual):
+                return call
+        return super()._choose(shape, dtype, residual)
 
     def _make_ready(self, outline: Outline, residual: bool) -> Ready:
         if self._layout == "NHWC":

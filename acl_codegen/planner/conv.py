@@ -4,8 +4,6 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
-import numpy as np
-
 from ..arrays import as_array
 from ..checks import one_of, pair
 from ..errors import ArgumentError
@@ -18,6 +16,7 @@ from ..kernels.operator import OperatorPlan
 from ..kernels.winograd import WinogradConfig, WinogradPlan, phase_taps
 from ..layout import itemsize
 from ..maths.integers import even_block, round_up
+from ..maths.ranges import all_finite
 from ..quantization import Quantization
 from ..targets import Machine
 from .cost import Schedule, streaming, useful_threads
@@ -144,9 +143,7 @@ class ConvLayer(Layer):
     def _finite(self) -> bool:
         """Weights that are not reused are stand-ins, which say nothing of the real ones."""
         weights = self.weights
-        if weights.dtype.kind != "f" or weights.size == 0:
-            return True
-        return self.reused and bool(np.isfinite([weights.min(), weights.max()]).all())
+        return all_finite(weights) if self.reused else weights.dtype.kind != "f" or not weights.size
 
     def _direct_plan(
         self, fields: dict[str, Any], g: Geometry, machine: Machine

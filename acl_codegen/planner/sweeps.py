@@ -5,7 +5,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from ..geometry import Geometry, reach_of
-from ..kernels.conv import ConvPlan
+from ..kernels.conv import ConvPlan, run_taps
 from ..kernels.gemm import GemmPlan
 from ..kernels.operator import SweepingPlan
 from ..layout import CACHE_LINE, itemsize
@@ -179,6 +179,6 @@ def direct_schedules(plan: ConvPlan, g: Geometry, machine: Machine) -> list[Sche
     distinct = {tuple(cut.blocking.values()): cut for cut in cuts}.values()
     banks = 1 if plan.merges_groups else g.groups
     columns = banks * round_up(g.filters // banks, plan.tile.nr)
-    runs = g.kernel_height * (1 if g.dilation_x == g.groups == 1 else g.kernel_width)
+    runs = g.kernel_height * g.kernel_width // run_taps(g.kernel_width, g.dilation_x, g.groups)
     depth = runs * round_up(g.depth // runs, plan.tile.step.depth)
     return list(_schedules(plan, distinct, g.pixels, columns, depth, machine, runs=runs))
